@@ -1,0 +1,1 @@
+"""MQTT: publishing, the outbox, inbound commands and the subscriber's side."""

@@ -1,0 +1,1 @@
+"""The `towerwatch` command. Heavy libraries are imported inside each command, to keep it quick."""

@@ -1,0 +1,18 @@
+"""The one error that users see."""
+
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Something the user gave is unusable. The message is one line that names the cause and the fix."""
+
+
+def require_file(path: Path, what: str) -> Path:
+    """Return `path` if it is a file with something in it. `what` is its role, such as "EEG file"."""
+    if not path.exists():
+        raise InputError(f"{what} {path} does not exist; check the path")
+    if path.is_dir():
+        raise InputError(f"{what} {path} is a folder; name a file in it")
+    if path.stat().st_size == 0:
+        raise InputError(f"{what} {path} is empty; copy or record it again")
+    return path

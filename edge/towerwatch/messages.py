@@ -1,0 +1,164 @@
+"""The MQTT contract, version 1. The published schemas are generated from these models."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AwareDatetime, Field, TypeAdapter, model_validator
+
+from towerwatch.strict import Identifier, StrictModel
+
+STATE_PERIOD_S = 2.0
+STATE_VALID_FOR_S = 6.0
+
+StateName = Literal["asleep", "fatigued", "vacant", "unknown", "normal"]
+Availability = Literal["online", "stopped", "offline"]
+Category = Literal["fatigue", "equipment"]
+Phase = Literal["raised", "escalated", "cleared"]
+SensorStatus = Literal["ok", "off", "starting", "poor", "lost"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class SensorState(StrictModel):
+    status: SensorStatus
+    """`off`: not configured. `starting`: no sample yet. `poor`: unusable samples. `lost`: no samples."""
+    rate_hz: float | None = None
+    quality: Fraction | None = None
+    """The usable share of recent frames, channels or samples."""
+    detail: str | None = None
+    """What is wrong, for a person to read."""
+
+
+class Sensors(StrictModel):
+    camera: SensorState
+    eeg: SensorState
+    gaze: SensorState
+
+
+class Gate(StrictModel):
+    """How much GEEF-Net relied on each modality; the weights sum to 1."""
+
+    eeg: Fraction
+    gaze: Fraction
+
+
+class Envelope(StrictModel):
+    topic_name: ClassVar[str]
+
+    console: Identifier
+    boot_id: str
+    """New at each start of the service."""
+    seq: int = Field(ge=0)
+    """Counts this topic's messages within one boot."""
+    time: AwareDatetime
+    """When it happened, on the box's wall clock."""
+    simulated: bool
+    """True when the message rests on simulated sensors."""
+
+
+class State(Envelope):
+    """The console's state now. Sent every 2 s, and at once on a change."""
+
+    topic_name = "state"
+
+    valid_for_s: float = STATE_VALID_FOR_S
+    """Counted from receipt. Past it, and for a retained copy, treat the console as unknown."""
+    state: StateName
+    reasons: tuple[str, ...]
+    episode_id: str | None = None
+    """The open fatigue episode's event id."""
+    shelved_for_s: float | None = None
+    """Time left in which `fatigued` raises no event."""
+    perclos: Fraction | None = None
+    """Closed time over observed time, blinks left out."""
+    perclos_coverage: Fraction | None = None
+    """The observed share of the PERCLOS window."""
+    blinks_per_min: float | None = None
+    blink_duration_s: float | None = None
+    long_closures: int | None = None
+    """Closures too long for a blink, in the PERCLOS window."""
+    fatigue_probability: Fraction | None = None
+    """GEEF-Net's output. Advisory while `fusion_note` is set."""
+    fusion_note: str | None = None
+    """Why `fatigue_probability` is null or may not alarm."""
+    gate: Gate | None = None
+    indices: dict[str, float] | None = None
+    """EEG and gaze measures as ratios to this controller's first minutes."""
+    sensors: Sensors
+
+
+class Event(Envelope):
+    """One step in an alarm's life. Delivered at least once; `boot_id` and `seq` identify a repeat."""
+
+    topic_name = "event"
+
+    id: str
+    """The same from `raised` to `cleared`."""
+    category: Category
+    phase: Phase
+    state: StateName
+    """The console's state at that moment."""
+    reasons: tuple[str, ...]
+    """What raised or escalated the alarm, or what cleared it."""
+    subject: Literal["controller", "monitoring", "camera", "eeg", "gaze", "console_id"]
+    """What the alarm is about. A console has at most one open alarm per subject."""
+
+
+class Health(Envelope):
+    """Diagnostics for whoever looks after the box."""
+
+    topic_name = "health"
+
+    uptime_s: float
+    time_in_position_s: float | None
+    """Since this controller was first seen; null while nobody has been."""
+    sensors: Sensors
+    drops: dict[str, int]
+    """What each bounded queue has discarded since the start."""
+    cpu_percent: float | None
+    """Of one core, since the last health message."""
+    memory_mb: float | None
+    versions: dict[str, str]
+    config_sha256: str
+    model_sha256: dict[str, str]
+    recording: Literal["off", "on", "stopped"]
+
+
+class Handover(StrictModel):
+    """Another controller takes the seat."""
+
+    action: Literal["handover"]
+    time: AwareDatetime
+    controller: Identifier | None = None
+    """A pseudonym, never a name. It selects that controller's calibration."""
+
+
+class Rating(StrictModel):
+    """The controller's own rating of their fatigue, kept in the recording as a label."""
+
+    action: Literal["rating"]
+    time: AwareDatetime
+    scale: Literal["samn_perelli", "kss"]
+    value: int = Field(ge=1, le=9)
+
+    @model_validator(mode="after")
+    def _on_its_scale(self) -> "Rating":
+        if self.scale == "samn_perelli" and self.value > 7:
+            raise ValueError("a Samn-Perelli rating runs from 1 to 7")
+        return self
+
+
+class Shelve(StrictModel):
+    """Raise no event for `fatigued` for a while. `asleep` is never hidden."""
+
+    action: Literal["shelve"]
+    time: AwareDatetime
+    duration_s: float = Field(default=900, ge=0, le=3600)
+    """0 ends a shelving."""
+
+
+Message = State | Event | Health
+Command = Handover | Rating | Shelve
+COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="action")])
+
+
+def topic(site: str, console: str, name: str) -> str:
+    return f"towerwatch/v1/{site}/{console}/{name}"

@@ -1,0 +1,1 @@
+"""A console's inputs and messages as an MCAP file."""

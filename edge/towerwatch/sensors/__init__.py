@@ -1,0 +1,1 @@
+"""Devices, files and the simulator, each turned into timestamped samples."""

@@ -1,0 +1,1 @@
+"""EEG and gaze samples to signal quality and windows of features."""

@@ -1,0 +1,1 @@
+"""A scripted shift as a camera, a headset and glasses would see it."""

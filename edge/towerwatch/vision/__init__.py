@@ -1,0 +1,1 @@
+"""Camera frames to eye readings: face, tracking, eye crops and the DFNN."""

@@ -1,0 +1,1 @@
+"""DFNN checkpoints to int8 TFLite."""

@@ -1,0 +1,1 @@
+"""GEEF-Net checkpoints to ONNX."""

@@ -1,0 +1,1 @@
+"""Data sets, PyTorch models, validation protocols and reports."""

@@ -1,0 +1,1 @@
+"""The EEG and gaze classifier (GEEF-Net)."""
