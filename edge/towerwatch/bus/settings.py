@@ -1,0 +1,98 @@
+"""Where the broker is, and how a console proves itself to it."""
+
+from ipaddress import ip_address
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from towerwatch.strict import ConfigPath, Identifier, StrictModel
+
+_DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
+
+
+class BrokerSettings(StrictModel):
+    # A refused URL may hold a password.
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    url: str
+    """`mqtts://HOST[:PORT]` for TLS, or `mqtt://HOST[:PORT]` for plain text."""
+    protocol: Literal["3.1.1", "5"] = "3.1.1"
+    """The MQTT version. With 5 the broker also drops a retained state once it has expired."""
+    allow_plaintext: bool = False
+    """Permit `mqtt://` to a host other than this machine."""
+    ca_file: ConfigPath | None = None
+    """The certificate (PEM) of the authority that signed the broker's. Default: the system's authorities."""
+    cert_file: ConfigPath | None = None
+    """This client's certificate (PEM)."""
+    key_file: ConfigPath | None = None
+    """The unencrypted private key of `cert_file`, unless that file holds it too."""
+    key_credential: Identifier | None = None
+    """The systemd credential that holds the key, in place of `key_file`."""
+    username: str | None = Field(default=None, min_length=1)
+    """The name to log in with."""
+    password_file: ConfigPath | None = None
+    """A file that holds only the password."""
+    password_credential: Identifier | None = None
+    """The systemd credential that holds the password, in place of `password_file`."""
+    keepalive_s: int = Field(default=4, ge=1, le=60)
+    """A silent connection is given up after twice this; the broker says `offline` after 1.5 times."""
+    outbox_events: int = Field(default=10_000, ge=10, le=100_000)
+    """How many events may wait for the broker. Past that the oldest are dropped, and counted."""
+
+    @property
+    def tls(self) -> bool:
+        return urlsplit(self.url).scheme == "mqtts"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def port(self) -> int:
+        parts = urlsplit(self.url)
+        return parts.port or _DEFAULT_PORTS[parts.scheme]
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _quotes_are_optional(cls, protocol: object) -> str:
+        return str(protocol).removesuffix(".0")
+
+    @field_validator("url")
+    @classmethod
+    def _names_only_a_broker(cls, url: str) -> str:
+        if "@" in url:
+            raise ValueError("a URL is logged, so it may hold no login; set username and password_file")
+        try:
+            parts = urlsplit(url.strip())
+            usable = parts.scheme in _DEFAULT_PORTS and bool(parts.hostname) and parts.port != 0
+            (parts.hostname or "").encode("idna")
+        except ValueError:
+            usable = False
+        if not usable or parts.path.strip("/") or parts.query or parts.fragment:
+            raise ValueError("write it as mqtt://HOST:PORT or mqtts://HOST:PORT")
+        return url.strip()
+
+    @model_validator(mode="after")
+    def _is_safe_and_complete(self) -> "BrokerSettings":
+        if not self.tls and not self.allow_plaintext and not _is_loopback(self.host):
+            raise ValueError(
+                f"{self.url} would send fatigue states over the network unencrypted; "
+                "use mqtts://, or set broker.allow_plaintext=true"
+            )
+        if not self.tls and (self.ca_file or self.cert_file):
+            raise ValueError("certificates are set but the URL is plain text; use mqtts://")
+        if (self.key_file or self.key_credential) and not self.cert_file:
+            raise ValueError("a key needs its certificate; set cert_file")
+        if (self.password_file or self.password_credential) and not self.username:
+            raise ValueError("a password needs a username; set username")
+        if (self.password_file and self.password_credential) or (self.key_file and self.key_credential):
+            raise ValueError("a secret is given both as a file and as a credential; keep one")
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
