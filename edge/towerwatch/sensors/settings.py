@@ -1,0 +1,208 @@
+"""How a user names a source and its options."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_serializer, field_validator
+
+from towerwatch.samples import SensorKind
+from towerwatch.strict import ConfigPath, StrictModel
+
+SIMULATOR = "sim"
+MIN_EEG_RATE_HZ = 100.0
+MAX_RATE_HZ = 20_000.0
+MAX_EEG_CHANNELS = 512
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]+):(.*)", re.DOTALL)
+_LOCAL_HOSTS = re.compile(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)")
+_SYNTHETIC_BOARDS = ("synthetic", "synthetic_board", "-1")
+
+
+def _split(source: str) -> tuple[str | None, str]:
+    """The driver's name and its address; a file has no driver."""
+    if source.isdecimal():
+        return "v4l2", f"/dev/video{int(source)}"
+    if source.startswith(("/dev/video", "/dev/v4l/")):
+        return "v4l2", source
+    if source.lower() == SIMULATOR:
+        return SIMULATOR, ""
+    named = _SCHEME.fullmatch(source)
+    # A file may have a time of day in its name.
+    if named and not os.path.lexists(source):
+        return named[1].lower(), named[2]
+    return None, source
+
+
+def _without_secrets(address: str) -> str:
+    """Cameras take passwords before the host, in the query or in the path, so only the host is kept."""
+    return re.split(r"[/?#;&]", address.removeprefix("//").rpartition("@")[2])[0]
+
+
+def _listed(value: object) -> object:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def _unit_spelling(value: object) -> object:
+    spellings = {"uv": "uV", "µv": "uV", "μv": "uV", "mv": "mV", "v": "V"}
+    return spellings.get(value.lower(), value) if isinstance(value, str) else value
+
+
+class SourceSettings(StrictModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
+    kind: ClassVar[SensorKind]
+
+    source: str = Field(min_length=1, repr=False)
+    """A device as `DRIVER:ADDRESS`, a camera's number or device path, `sim`, or a file."""
+    silence_s: float = Field(3.0, gt=0, le=60)
+    """A device that sends nothing for this long is reported lost and opened again."""
+    connect_s: float = Field(20.0, gt=0, le=600)
+    """How long a device may take from being opened to its first sample."""
+    retry_s: float = Field(5.0, gt=0, le=600)
+    """The longest wait between attempts to reconnect. The first wait is a sixteenth of it."""
+
+    @field_validator("source")
+    @classmethod
+    def _beside_config(cls, source: str, info: ValidationInfo) -> str:
+        if _split(source)[0] is not None:
+            return source
+        folder: Path = (info.context or {}).get("folder", Path())
+        path = str(folder / Path(source).expanduser())
+        # `./0` and `./sim` are files, and have to stay so.
+        return path if _split(path)[0] is None else f"./{path}"
+
+    @field_serializer("source", when_used="json")
+    def _as_label(self, source: str) -> str:
+        return self.label
+
+    @property
+    def driver(self) -> str | None:
+        """The module of `towerwatch.sensors.drivers` that reads the device, `sim`, or None for a file."""
+        return _split(self.source)[0]
+
+    @property
+    def address(self) -> str:
+        return _split(self.source)[1]
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.source) if self.driver is None else None
+
+    @property
+    def label(self) -> str:
+        """The source as it may be shown, logged or published: free of passwords."""
+        if self.address.startswith("//"):
+            return f"{self.driver}://{_without_secrets(self.address)}"
+        return self.source
+
+    @property
+    def simulated(self) -> bool:
+        return self.driver == SIMULATOR
+
+    @property
+    def identity(self) -> str | None:
+        """Equal for two sources that are the same sensor. None for files and simulators."""
+        if self.driver is None or self.simulated:
+            return None
+        if self.address.startswith("/dev/"):
+            return f"{self.driver}:{os.path.realpath(self.address)}"
+        if self.address.startswith("//"):
+            # One recorder serves many cameras, told apart by the path, which may also hold a password.
+            from hashlib import sha256
+
+            host = _without_secrets(self.address)
+            rest = self.address.rpartition("@")[2].partition(host)[2].rstrip("/")
+            return f"{self.driver}://{host.lower()}#{sha256(rest.encode()).hexdigest()[:4]}"
+        return f"{self.driver}:{self.address if self.driver == 'lsl' else self.address.lower()}"
+
+    @property
+    def box_local(self) -> bool:
+        """The identity means another sensor on every box, as `/dev/video0` does."""
+        on_loopback = _LOCAL_HOSTS.match(_without_secrets(self.address).lower())
+        return self.driver in ("v4l2", "csi", "serial") or bool(on_loopback)
+
+
+class CameraSettings(SourceSettings):
+    kind: ClassVar[SensorKind] = "camera"
+
+    width_px: int = Field(640, ge=64, le=8192)
+    """The picture width asked of a V4L2 or CSI camera."""
+    height_px: int = Field(480, ge=64, le=8192)
+    """The picture height asked of a V4L2 or CSI camera."""
+    fps: int = Field(30, ge=1, le=240)
+    """The frame rate asked of a V4L2 or CSI camera."""
+    pixel_format: Literal["GREY", "Y10", "Y16", "YUYV", "MJPG"] | None = None
+    """The format asked of a V4L2 camera; by default OpenCV chooses."""
+
+
+class SignalSettings(SourceSettings):
+    rate_hz: float | None = Field(None, ge=1, le=MAX_RATE_HZ)
+    """Samples per second, for a table without times or a source that states its rate wrongly."""
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    """The unit of a table's time column, where neither its name nor its values tell."""
+    stream: str | None = None
+    """The name of the stream to read from an XDF file that holds several."""
+    lsl_peers: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """The hosts on which to look for an LSL stream. By default only this machine is asked."""
+
+
+class EegSettings(SignalSettings):
+    kind: ClassVar[SensorKind] = "eeg"
+
+    channels: Annotated[tuple[str, ...] | None, BeforeValidator(_listed)] = None
+    """The scalp position of each channel, in the source's order; `-` leaves a channel out."""
+    unit: Annotated[Literal["uV", "mV", "V"] | None, BeforeValidator(_unit_spelling)] = None
+    """The unit of the values, where the source states none or a wrong one."""
+    board: str | None = None
+    """The BrainFlow board that made a BrainFlow file, also for `brainflow:playback`."""
+    file: ConfigPath | None = None
+    """The file that `brainflow:playback` plays."""
+    serial_port: str | None = None
+    """BrainFlow: the port of the board or its dongle, best under `/dev/serial/by-id/`."""
+    mac_address: str | None = None
+    """BrainFlow: the headset's Bluetooth address."""
+    serial_number: str | None = None
+    """BrainFlow: the headset's serial number or advertised name."""
+    ip_address: str | None = None
+    """BrainFlow: the address of a board on the network."""
+    ip_port: int | None = Field(None, ge=1, le=65535)
+    """BrainFlow: that board's port."""
+    ip_protocol: Literal["udp", "tcp"] | None = None
+    """BrainFlow: that board's protocol."""
+    other_info: str | None = None
+    """BrainFlow: the board's own extra parameter."""
+
+    @property
+    def simulated(self) -> bool:
+        board = self.address if self.driver == "brainflow" else ""
+        return super().simulated or board.lower() in _SYNTHETIC_BOARDS
+
+    @property
+    def identity(self) -> str | None:
+        if self.driver != "brainflow" or self.simulated:
+            return super().identity
+        if self._headset_id:
+            return f"brainflow:{self._headset_id.lower()}"
+        return f"serial:{os.path.realpath(self.serial_port)}" if self.serial_port else None
+
+    @property
+    def box_local(self) -> bool:
+        return super().box_local or (self.driver == "brainflow" and not self._headset_id)
+
+    @property
+    def _headset_id(self) -> str | None:
+        return self.mac_address or self.serial_number or self.ip_address
+
+
+class GazeSettings(SignalSettings):
+    kind: ClassVar[SensorKind] = "gaze"
+
+    columns: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """A table's or stream's own name for each quantity, such as `pupil_left_mm = "PD_L"`."""
+    scene_px: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = None
+    """Width and height of the picture or screen, for gaze given in pixels."""
+    scene_deg: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = None
+    """The angles that this width and height span, for gaze given in pixels or fractions."""
+    baud: int = Field(115_200, ge=300, le=12_000_000)
+    """The speed of a serial port."""
