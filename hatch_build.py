@@ -1,0 +1,124 @@
+"""Build hook: converts the `mtcnn` package's weights to three ONNX nets, which travel in the wheel.
+
+`python hatch_build.py` does the same in a checkout. Each net takes grey uint8 images (n, 1, height, width)
+and returns, along axis 1: face logit, box offsets (left, top, right, bottom) and, from O-Net, five
+landmarks (all x, then all y). Offsets and landmarks are fractions of the input's side.
+"""
+
+import os
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import onnx
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+Weights = NDArray[np.float32]
+
+FOLDER = Path("edge/towerwatch/models/mtcnn")
+OPSET, IR_VERSION = 17, 8
+MID_GREY, GREY_SCALE = 127.5, 128.0
+# The size of the max-pool after each convolution (0 for none), and whether it covers a ragged edge.
+POOLS = {
+    "pnet": ((2, True), (0, False), (0, False)),
+    "rnet": ((3, True), (3, False), (0, False)),
+    "onet": ((3, True), (3, False), (2, True), (0, False)),
+}
+INPUT_SIDES = {"pnet": ("height", "width"), "rnet": (24, 24), "onet": (48, 48)}
+
+
+class Chain:
+    """An ONNX graph in which each node reads the one before it."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.tip = "image"
+
+    def add(self, operator: str, *constants: Weights, **attributes: Any) -> None:
+        output = f"{operator}{len(self.nodes)}"
+        names = [f"{output}_{index}" for index in range(len(constants))]
+        self.constants += map(numpy_helper.from_array, constants, names)
+        self.nodes.append(helper.make_node(operator, [self.tip, *names], [output], **attributes))
+        self.tip = output
+
+
+def for_grey_pixels(kernel: Weights, bias: Weights) -> tuple[Weights, Weights]:
+    """Fold the copy to three colours, and the scaling to [-1, 1], into the first convolution."""
+    grey = kernel.sum(axis=2, keepdims=True) / GREY_SCALE
+    return grey, bias - MID_GREY * grey.sum(axis=(0, 1, 2))
+
+
+def joined_heads(weights: Iterator[Weights]) -> tuple[Weights, Weights]:
+    """One layer for all heads. The two class scores become one logit, which goes first."""
+    remaining = list(weights)
+
+    def join(heads: list[Weights]) -> Weights:
+        *regressions, classes = heads
+        return np.concatenate([np.diff(classes), *regressions], axis=-1)
+
+    return join(remaining[0::2]), join(remaining[1::2])
+
+
+def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
+    weights = iter(keras_weights)
+    chain = Chain()
+    chain.add("Cast", to=TensorProto.FLOAT)
+    for depth, (pool, ragged) in enumerate(POOLS[name]):
+        kernel, bias, slopes = next(weights), next(weights), next(weights)
+        if depth == 0:
+            kernel, bias = for_grey_pixels(kernel, bias)
+        chain.add("Conv", kernel.transpose(3, 2, 0, 1), bias)
+        chain.add("PRelu", slopes.reshape(-1, 1, 1))
+        if pool:
+            padding = "SAME_UPPER" if ragged else "VALID"
+            chain.add("MaxPool", kernel_shape=[pool, pool], strides=[2, 2], auto_pad=padding)
+    if name == "pnet":
+        kernel, bias = joined_heads(weights)
+        chain.add("Conv", kernel.transpose(3, 2, 0, 1), bias)
+        output_shape = ["n", len(bias), "rows", "columns"]
+    else:
+        chain.add("Transpose", perm=[0, 3, 2, 1])
+        chain.add("Flatten")
+        chain.add("Gemm", next(weights), next(weights))
+        chain.add("PRelu", next(weights))
+        kernel, bias = joined_heads(weights)
+        chain.add("Gemm", kernel, bias)
+        output_shape = ["n", len(bias)]
+    graph = helper.make_graph(
+        chain.nodes,
+        name,
+        [helper.make_tensor_value_info("image", TensorProto.UINT8, ["n", 1, *INPUT_SIDES[name]])],
+        [helper.make_tensor_value_info(chain.tip, TensorProto.FLOAT, output_shape)],
+        chain.constants,
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+
+
+def write_nets(root: Path) -> None:
+    # Importing mtcnn would need TensorFlow, so its files are found through its metadata.
+    package_files = {file.name: file.locate() for file in metadata.files("mtcnn") or ()}
+    contents = {"LICENSE": Path(package_files["LICENSE"]).read_bytes()}
+    for name in POOLS:
+        model = convert(name, joblib.load(package_files[f"{name}.lz4"]))
+        contents[f"{name}.onnx"] = model.SerializeToString()
+    (root / FOLDER).mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        # A console that runs from this checkout must never read half a file.
+        partial = root / FOLDER.parent / f".{name}.{os.getpid()}"
+        partial.write_bytes(content)
+        partial.replace(root / FOLDER / name)
+
+
+class MtcnnHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        write_nets(Path(self.root))
+
+
+if __name__ == "__main__":
+    write_nets(Path(__file__).parent)
