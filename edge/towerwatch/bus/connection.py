@@ -1,0 +1,195 @@
+"""One MQTT connection, driven by the thread that opened it.
+
+paho's own loop is not used: it replays its queue after a reconnect, dies of a callback's exception and
+fails past 1,024 open files. A connection here is never reopened, so nothing old can come back.
+"""
+
+import select
+import socket
+import ssl
+import struct
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from towerwatch.bus.login import read_login
+from towerwatch.bus.settings import BrokerSettings
+from towerwatch.errors import InputError
+
+ANSWER_TIMEOUT_S = 4.0
+_CHECKS_PER_KEEPALIVE = 4
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)
+
+
+class BrokerError(InputError):
+    """The broker cannot be reached, refuses us or has gone."""
+
+
+class Received(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool
+
+
+class _DirectClient(paho.Client):
+    def _create_socket_connection(self) -> socket.socket:
+        # paho would go through a proxy named in the environment.
+        direct = socket.create_connection((self.host, self.port), self.connect_timeout)
+        direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return direct
+
+
+class Connection:
+    """Connects or raises InputError. Leaving its `with` block without `say_goodbye` triggers the will."""
+
+    def __init__(self, settings: BrokerSettings, client_id: str, will: tuple[str, str] | None = None) -> None:
+        self._settings = settings
+        self._version_5 = settings.protocol == "5"
+        self._answer: list[ReasonCode] = []
+        self._received: list[Received] = []
+        self.unacknowledged: set[int] = set()
+        """The ids of QoS 1 messages that the broker has yet to answer."""
+
+        login = read_login(settings)
+        self._client = client = _DirectClient(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            protocol=paho.MQTTv5 if self._version_5 else paho.MQTTv311,
+            reconnect_on_failure=False,
+        )
+        client.connect_timeout = ANSWER_TIMEOUT_S
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answer.append(reason)
+        client.on_subscribe = lambda _client, _data, _id, reasons, _properties: self._answer.extend(reasons)
+        client.on_publish = lambda _client, _data, message_id, *_: self.unacknowledged.discard(message_id)
+        client.on_message = self._on_message
+        if settings.username:
+            client.username_pw_set(settings.username, login.password)  # type: ignore[arg-type]
+        if login.tls:
+            client.tls_set_context(login.tls)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+        try:
+            self._log_in()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __enter__(self) -> "Connection":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if isinstance(stream := self._client.socket(), socket.socket):
+            # Otherwise the kernel would go on trying to deliver states that are old by now.
+            with suppress(OSError):
+                stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+            stream.close()
+
+    @property
+    def congested(self) -> bool:
+        return self._client.want_write()
+
+    @property
+    def broker_certificate(self) -> dict[str, Any] | None:
+        stream = self._client.socket()
+        return stream.getpeercert() if isinstance(stream, ssl.SSLSocket) else None
+
+    def subscribe(self, qos_by_topic: Mapping[str, int]) -> list[str]:
+        """Wait for the broker's answer, and return the topics that it refused."""
+        self._answer.clear()
+        self._client.subscribe(list(qos_by_topic.items()))
+        self._await(lambda: bool(self._answer))
+        return [name for name, reason in zip(qos_by_topic, self._answer, strict=False) if reason.is_failure]
+
+    def publish(
+        self, topic: str, payload: bytes, *, qos: int, retain: bool = False, expiry_s: int | None = None
+    ) -> None:
+        properties = None
+        if self._version_5 and expiry_s:
+            properties = Properties(PacketTypes.PUBLISH)
+            properties.MessageExpiryInterval = expiry_s
+        message_id = self._client.publish(topic, payload, qos, retain, properties).mid
+        if qos:
+            self.unacknowledged.add(message_id)
+
+    def receive(self, timeout_s: float, wake_fd: int | None = None) -> list[Received]:
+        """Do the network's work; return early once anything happened or `wake_fd` is readable."""
+        self._exchange(0 if self._received else timeout_s, wake_fd)
+        received, self._received = self._received, []
+        return received
+
+    def say_goodbye(self) -> None:
+        self._client.disconnect()
+
+    def _log_in(self) -> None:
+        settings = self._settings
+        try:
+            self._client.connect(settings.host, settings.port, settings.keepalive_s)
+        except OSError as error:
+            raise BrokerError(_explain(error, settings)) from None
+        try:
+            self._await(lambda: bool(self._answer))
+        except BrokerError:
+            if not self._answer:
+                raise BrokerError(
+                    f"{settings.url} took the connection but did not accept MQTT {settings.protocol}; check "
+                    + (
+                        "cert_file and protocol"
+                        if settings.tls
+                        else "the port, protocol, and mqtts:// for TLS"
+                    )
+                ) from None
+        if self._answer[0].is_failure:
+            raise BrokerError(
+                f"broker {settings.url} refused the login ({self._answer[0]}); "
+                "check username, password, cert_file and protocol"
+            )
+
+    def _await(self, answered: Callable[[], bool]) -> None:
+        deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
+        while not answered():
+            if (left_s := deadline_s - time.monotonic()) <= 0:
+                raise BrokerError(f"broker {self._settings.url} does not answer; check it and the network")
+            self._exchange(left_s)
+
+    def _exchange(self, timeout_s: float, wake_fd: int | None = None) -> None:
+        client = self._client
+        if (stream := client.socket()) is not None:
+            # TLS may hold bytes that it has decrypted already, which poll cannot see.
+            buffered = isinstance(stream, ssl.SSLSocket) and stream.pending() > 0
+            waiting = select.poll()
+            waiting.register(stream, select.POLLIN | (select.POLLOUT if client.want_write() else 0))
+            if wake_fd is not None:
+                waiting.register(wake_fd, select.POLLIN)
+            timeout_s = min(max(timeout_s, 0), self._settings.keepalive_s / _CHECKS_PER_KEEPALIVE)
+            ready = dict(waiting.poll(0 if buffered else timeout_s * 1000))
+            if buffered or stream.fileno() in ready:
+                client.loop_read()
+            if client.want_write():
+                client.loop_write()
+            client.loop_misc()
+        if client.socket() is None:
+            raise BrokerError(f"lost the connection to broker {self._settings.url}; check it and the network")
+
+    def _on_message(self, _client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
+        self._received.append(Received(message.topic, bytes(message.payload), bool(message.retain)))
+
+
+def _explain(error: OSError, settings: BrokerSettings) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return (
+            f"the certificate of broker {settings.url} is not trusted ({error.verify_message.rstrip('.')}); "
+            "check ca_file, that the URL's host is named in the certificate, and this machine's clock"
+        )
+    if isinstance(error, socket.gaierror):
+        return f"broker host {settings.host} is not known; check its spelling, or use its address"
+    if isinstance(error, ssl.SSLError) or (settings.tls and isinstance(error, ConnectionResetError)):
+        return f"TLS with broker {settings.url} failed; check that this port serves TLS, and cert_file"
+    cause = error.strerror or "timed out"
+    return f"cannot reach broker {settings.url} ({cause}); check that it runs, its port and the network"

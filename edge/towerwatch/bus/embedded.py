@@ -1,0 +1,74 @@
+"""A broker inside this process, for trying the product out. It listens on loopback and speaks MQTT 3.1.1."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from towerwatch.errors import InputError
+
+_HOST = "127.0.0.1"
+_STOP_TIMEOUT_S = 1.0
+
+
+@contextmanager
+def embedded_broker(port: int = 0) -> Iterator[str]:
+    """Yield the broker's URL. Port 0 is any free one."""
+    try:
+        from amqtt.broker import Broker
+    except ModuleNotFoundError:
+        raise InputError("the embedded broker is not installed; install towerwatch[demo]") from None
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        raise InputError(f"cannot listen on port {port} ({error.strerror}); choose another") from None
+    # amqtt logs a traceback for each client that leaves abruptly.
+    for library in ("amqtt", "transitions"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()
+
+    async def serve() -> None:
+        clients: list[asyncio.StreamWriter] = []
+
+        async def accept(broker: Broker, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            clients.append(writer)
+            writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await broker.stream_connected(reader, writer, "default")
+
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        loop.set_exception_handler(lambda *_: None)
+        try:
+            broker = Broker(
+                {
+                    "listeners": {"default": {"type": "external"}},
+                    "plugins": {
+                        "amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}
+                    },
+                }
+            )
+            await broker.start()
+            server = await asyncio.start_server(partial(accept, broker), sock=listener)
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result((loop, stop))
+        await stop.wait()
+        server.close()
+        for client in clients:
+            client.transport.abort()
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(broker.shutdown(), _STOP_TIMEOUT_S)
+
+    url = f"mqtt://{_HOST}:{listener.getsockname()[1]}"
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="broker", daemon=True)
+    thread.start()
+    loop, stop = started.result()
+    try:
+        yield url
+    finally:
+        loop.call_soon_threadsafe(stop.set)
+        thread.join(_STOP_TIMEOUT_S)
