@@ -1,0 +1,93 @@
+"""Open or closed: the int8 DFNN on 24×24 grey crops. Training imports the preprocessing from here."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
+
+from towerwatch.errors import InputError, require_file
+from towerwatch.quiet import muted_stderr
+from towerwatch.samples import Image
+
+CROP_PX = 24
+BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "dfnn.tflite"
+
+FORMAT_PREFIX = "towerwatch_eyes_v"
+MODEL_FORMAT = f"{FORMAT_PREFIX}1"
+"""The name of a model's signature. It stands for `normalise` and for the meaning of the two outputs."""
+
+CLOSED, NOT_AN_EYE = 0, 1
+"""The model's outputs, each in log-odds."""
+
+_PIXELS = CROP_PX * CROP_PX
+_DARK, _MEDIAN, _BRIGHT = _PIXELS // 10, _PIXELS // 2, _PIXELS - _PIXELS // 10
+# Keeps the sensor noise of a flat crop from being stretched into a pattern.
+_LEAST_SPREAD = np.float32(4)
+
+Singles = NDArray[np.float32]
+
+
+def to_crop(grey: Image, side_px: int = CROP_PX) -> Image:
+    """Scale a picture of an eye, of any size, to a square."""
+    how = cv2.INTER_AREA if min(grey.shape) >= side_px else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(grey, (side_px, side_px), interpolation=how), np.uint8)
+
+
+def normalise(crops: Image) -> Singles:
+    """(n, 24, 24) grey levels to (n, 24, 24, 1) between -1 and 1, whatever the exposure.
+
+    Percentiles, because one glint on a pair of glasses would own a mean and a standard deviation.
+    """
+    pixels = crops.reshape(-1, _PIXELS).astype(np.float32)
+    ranked = np.sort(pixels)
+    pixels -= ranked[:, _MEDIAN, None]
+    pixels /= ranked[:, _BRIGHT, None] - ranked[:, _DARK, None] + _LEAST_SPREAD
+    return np.tanh(pixels, out=pixels).reshape(-1, CROP_PX, CROP_PX, 1)
+
+
+class EyeClassifier:
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = require_file(path or BUNDLED_MODEL, "eye model")
+        self._interpreter = _load(self.path)
+        (crop,) = self._interpreter.get_input_details()
+        (log_odds,) = self._interpreter.get_output_details()
+        self._input = self._interpreter.tensor(crop["index"])
+        self._output = self._interpreter.tensor(log_odds["index"])
+        self._input_step, self._input_zero = crop["quantization"]
+        step, zero = log_odds["quantization"]
+        # An int8 output indexes this table directly: negative values count from its end.
+        levels = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
+        self._probabilities: Singles = (1 + np.tanh(step * (levels - zero) / 2)) / 2
+
+    def classify(self, crops: Image) -> tuple[Singles, Singles]:
+        """For each (24, 24) crop, the probability that its eye is closed and that it shows no eye.
+
+        The first presumes an eye, so it means nothing where the second is high.
+        """
+        levels = np.rint(normalise(crops) / self._input_step + self._input_zero)
+        inputs = np.maximum(np.minimum(levels, 127), -128)
+        outputs = np.empty((len(crops), 2), np.int8)
+        for index in range(len(crops)):
+            self._input()[0] = inputs[index]
+            self._interpreter.invoke()
+            outputs[index] = self._output()
+        probabilities = self._probabilities[outputs]
+        return probabilities[:, CLOSED], probabilities[:, NOT_AN_EYE]
+
+
+def _load(path: Path) -> Interpreter:
+    remedy = "make one with `towerwatch-export eyes`"
+    try:
+        with muted_stderr():
+            interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError):
+        raise InputError(f"eye model {path} is not a whole TFLite file; {remedy}") from None
+    formats = list(interpreter.get_signature_list())
+    if MODEL_FORMAT in formats:
+        return interpreter
+    if any(name.startswith(FORMAT_PREFIX) for name in formats):
+        raise InputError(f"eye model {path} was made by a newer towerwatch; upgrade, or export it again")
+    raise InputError(f"{path} is not a towerwatch eye model; {remedy}")

@@ -1,0 +1,56 @@
+"""`towerwatch-train eyes ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from towerwatch.cli.guard import new_app
+from towerwatch_training.eyes.settings import SHIPPED, UNSTATED_TERMS, Job, Size
+
+app = new_app("Train and score the open-or-closed eye classifier.")
+
+Data = Annotated[
+    Path, Argument(help="A folder or zip of eye crops: in open/ and closed/, or with MRL's names.")
+]
+Out = Annotated[Path, Option(help="The checkpoint to write.")]
+Steps = Annotated[int, Option(min=1, help="Batches of 128 crops.")]
+HoldOut = Annotated[
+    str, Option(help="Whom to score on instead of training on: a share of the people, or NAME,NAME.")
+]
+Terms = Annotated[str, Option(help="Who made the data and on what terms, for the model card.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
+
+
+@app.command()
+def pretrain(
+    data: Data,
+    out: Out = Path("pretrained.safetensors"),
+    size: Annotated[Size | None, Option(help="slim (the default and the shipped size) or paper.")] = None,
+    start: Annotated[Path | None, Option(help="Go on from this checkpoint, or from `shipped`.")] = None,
+    teacher: Annotated[Path | None, Option(help="Distil from this checkpoint.")] = None,
+    steps: Steps = 5000,
+    hold_out: HoldOut = "20%",
+    terms: Terms = UNSTATED_TERMS,
+    seed: Seed = 0,
+) -> None:
+    """Train every layer of the DNN and the DCNN, each by itself."""
+    from towerwatch_training.eyes.stages import run_pretraining
+
+    run_pretraining(Job(data, out, steps, hold_out, terms, seed), start, size, teacher)
+
+
+@app.command()
+def fine_tune(
+    data: Data,
+    out: Out = Path("eyes.safetensors"),
+    start: Annotated[Path, Option(help="The checkpoint to start from.")] = SHIPPED,
+    steps: Steps = 1000,
+    hold_out: HoldOut = "20%",
+    terms: Terms = UNSTATED_TERMS,
+    seed: Seed = 0,
+) -> None:
+    """Fuse the two branches and train the DFNN with its features frozen."""
+    from towerwatch_training.eyes.stages import run_fine_tuning
+
+    run_fine_tuning(Job(data, out, steps, hold_out, terms, seed), start)

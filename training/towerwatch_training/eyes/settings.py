@@ -1,0 +1,27 @@
+"""The choices that the eye commands offer. Nothing heavy is imported here."""
+
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+SHIPPED = Path("shipped")
+"""Stands for the bundled model wherever a command takes a model or a checkpoint."""
+
+UNSTATED_TERMS = "not stated"
+
+
+class Size(str, Enum):
+    slim = "slim"
+    paper = "paper"
+
+
+@dataclass(frozen=True)
+class Job:
+    """What both stages of training are told."""
+
+    data: Path
+    out: Path
+    steps: int
+    hold_out: str
+    terms: str
+    seed: int
