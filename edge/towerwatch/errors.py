@@ -1,5 +1,6 @@
 """The one error that users see."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -16,3 +17,8 @@ def require_file(path: Path, what: str) -> Path:
     if path.stat().st_size == 0:
         raise InputError(f"{what} {path} is empty; copy or record it again")
     return path
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also an input; write to another file")

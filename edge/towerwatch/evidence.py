@@ -20,6 +20,8 @@ class EyeReading:
     """Why a face's eyes were not observed, such as `head_down`, `dark`, `glare` or `hidden`."""
     head_down: bool = False
     head_moving: bool = False
+    adapted: bool = False
+    """This person's open eyes and usual pose have been learned."""
     face_box_px: tuple[float, float, float, float] | None = None
     """Left, top, right, bottom."""
     eyes_px: tuple[tuple[float, float, float], ...] = ()

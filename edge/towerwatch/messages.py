@@ -13,6 +13,7 @@ StateName = Literal["asleep", "fatigued", "vacant", "unknown", "normal"]
 Availability = Literal["online", "stopped", "offline"]
 Category = Literal["fatigue", "equipment"]
 Phase = Literal["raised", "escalated", "cleared"]
+Subject = Literal["controller", "monitoring", "camera", "eeg", "gaze", "console_id"]
 SensorStatus = Literal["ok", "off", "starting", "poor", "lost"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -50,8 +51,10 @@ class Envelope(StrictModel):
     """Counts this topic's messages within one boot."""
     time: AwareDatetime
     """When it happened, on the box's wall clock."""
+    uptime_s: float = 0.0
+    """The same moment in seconds since the start, on a clock that never steps."""
     simulated: bool
-    """True when the message rests on simulated sensors."""
+    """True when any of the console's sensors is simulated."""
 
 
 class State(Envelope):
@@ -82,6 +85,8 @@ class State(Envelope):
     gate: Gate | None = None
     indices: dict[str, float] | None = None
     """EEG and gaze measures as ratios to this controller's first minutes."""
+    baseline_pending: tuple[str, ...] = ()
+    """What is still learning this controller: `camera`, `lids`, `signals`. Closures alarm regardless."""
     sensors: Sensors
 
 
@@ -98,7 +103,7 @@ class Event(Envelope):
     """The console's state at that moment."""
     reasons: tuple[str, ...]
     """What raised or escalated the alarm, or what cleared it."""
-    subject: Literal["controller", "monitoring", "camera", "eeg", "gaze", "console_id"]
+    subject: Subject
     """What the alarm is about. A console has at most one open alarm per subject."""
 
 
@@ -107,7 +112,6 @@ class Health(Envelope):
 
     topic_name = "health"
 
-    uptime_s: float
     time_in_position_s: float | None
     """Since this controller was first seen; null while nobody has been."""
     sensors: Sensors

@@ -1,0 +1,71 @@
+"""Every threshold of the alarm policy."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from towerwatch.strict import StrictModel
+
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Criterion = Annotated[Literal["EM", "P70", "P80"], BeforeValidator(lambda name: str(name).upper())]
+
+_CLOSED_FRACTION = {"EM": 0.5, "P70": 0.7, "P80": 0.8}
+
+
+class PolicySettings(StrictModel):
+    blink_s: float = Field(default=0.4, ge=0, le=1)
+    """Shorter closures are blinks and stay out of PERCLOS. 0 counts them all."""
+    microsleep_s: Seconds = 1.5
+    """A closure this long is `fatigued`."""
+    sleep_s: Seconds = 3.0
+    """A closure this long is `asleep`."""
+    gap_s: float = Field(default=0.3, ge=0, le=2)
+    """A closure survives an interruption up to this long."""
+    slump_s: Seconds = 10.0
+    """Out of view this long after a microsleep, with the eyes still shut, is `asleep`."""
+    wake_s: Seconds = 3.0
+    """Open eyes for this long lower `asleep` to `fatigued`."""
+
+    perclos_criterion: Criterion = "P80"
+    """How far the lid must be shut to count as closed: 50% (EM), 70% or 80%."""
+    perclos_threshold: Share = 0.15
+    """PERCLOS above this is `fatigued`."""
+    perclos_window_s: Seconds = 60.0
+    """The time that PERCLOS looks back over."""
+    perclos_min_observed_s: Seconds = 30.0
+    """PERCLOS is null until this much of its window was observed."""
+
+    head_down_s: Seconds = 20.0
+    """Head down and still for this long is `fatigued`."""
+    fusion_window_s: Seconds = 60.0
+    """The time over which GEEF-Net's answers are counted."""
+    fusion_share: Share = 0.6
+    """GEEF-Net over its threshold for more than this share of that time is `fatigued`."""
+
+    recovery_s: Seconds = 60.0
+    """Observed time with no sign of fatigue that clears an episode."""
+    vacant_s: Seconds = 10.0
+    """Nobody seen for this long is `vacant`."""
+    handover_s: Seconds = 120.0
+    """Nobody seen for this long is a hand-over."""
+    unknown_s: Seconds = 5.0
+    """Nothing able to judge for this long is `unknown`."""
+    unknown_alarm_s: Seconds = 30.0
+    """`unknown` for this long is an equipment event."""
+
+    @property
+    def closed_fraction(self) -> float:
+        return _CLOSED_FRACTION[self.perclos_criterion]
+
+    @model_validator(mode="after")
+    def _in_order(self) -> "PolicySettings":
+        for shorter, longer in (
+            ("blink_s", "microsleep_s"),
+            ("microsleep_s", "sleep_s"),
+            ("perclos_min_observed_s", "perclos_window_s"),
+            ("vacant_s", "handover_s"),
+        ):
+            if getattr(self, shorter) > getattr(self, longer):
+                raise ValueError(f"{shorter} must not exceed {longer} ({getattr(self, longer):g})")
+        return self
