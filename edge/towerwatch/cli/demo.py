@@ -1,0 +1,69 @@
+"""`towerwatch demo`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from towerwatch.cli import options
+
+if TYPE_CHECKING:
+    from towerwatch.bus.subscriber import Subscriber
+
+_CONSOLE = "demo"
+_POLL_S = 0.1
+
+
+def demo(
+    seconds: Annotated[float, typer.Option(min=1, max=86_400, metavar="N", help="How long it runs.")] = 40,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="The broker's port; 0 takes a free one.")] = 0,
+    as_json: options.JsonOption = False,
+) -> None:
+    """See a simulated controller fall asleep, as a subscriber to an embedded broker does."""
+    import sys
+    from concurrent.futures import ThreadPoolExecutor
+    from tempfile import TemporaryDirectory
+    from time import monotonic
+
+    from towerwatch.bus.embedded import embedded_broker
+    from towerwatch.bus.subscriber import Subscriber
+    from towerwatch.config import load_console
+    from towerwatch.runtime.live import LiveConsole, stop_on_signals
+    from towerwatch.simulator.shift import nodding_off
+
+    with stop_on_signals() as stop, embedded_broker(port) as url, TemporaryDirectory() as state_dir:
+        config = load_console(
+            None,
+            _CONSOLE,
+            {"camera": "sim", "eeg": "sim", "gaze": "sim", "broker": url, "state_dir": state_dir},
+        )
+        assert config.broker is not None
+        print(
+            f"A simulated controller falls asleep within {seconds:g} s. The broker is {url}; to listen in:\n"
+            f"  mosquitto_sub -h {config.broker.host} -p {config.broker.port} -t 'towerwatch/#' -v\n",
+            file=sys.stderr if as_json else sys.stdout,
+            flush=True,
+        )
+        console = LiveConsole(config, nodding_off(seconds))
+        with Subscriber(config.broker, console=_CONSOLE) as subscriber, ThreadPoolExecutor(1) as thread:
+            running, ends_s = thread.submit(console.run, stop), monotonic() + seconds
+            try:
+                while not running.done() and monotonic() < ends_s:
+                    _show_received(subscriber, as_json)
+            finally:
+                stop.set()
+            running.result()
+            _show_received(subscriber, as_json)
+
+
+def _show_received(subscriber: "Subscriber", as_json: bool) -> None:
+    from towerwatch.cli.views import JsonLines, MessageLines
+    from towerwatch.messages import Event, Health, State
+
+    view = JsonLines("local", _CONSOLE) if as_json else MessageLines()
+    for received in subscriber.take(_POLL_S):
+        name = received.topic.rpartition("/")[2]
+        if name == "availability":
+            view.announce(received.payload.decode())
+        for model in (State, Event, Health):
+            if name == model.topic_name:
+                view.publish(model.model_validate_json(received.payload))

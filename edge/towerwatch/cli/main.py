@@ -1,0 +1,46 @@
+"""The `towerwatch` command."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from towerwatch import __version__
+from towerwatch.cli.classify_eyes import classify_eyes
+from towerwatch.cli.demo import demo
+from towerwatch.cli.guard import new_app, run_app
+from towerwatch.cli.replay import replay
+from towerwatch.cli.run import run
+from towerwatch.cli.send import send
+from towerwatch.cli.simulate import simulate
+from towerwatch.cli.watch import watch
+
+
+class _CurrentStderr(logging.Handler):
+    """A live panel swaps stderr for one that prints above it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"towerwatch {__version__}")
+        raise typer.Exit
+
+
+def _common_options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    log = logging.getLogger("towerwatch")
+    log.addHandler(_CurrentStderr())
+    log.setLevel(logging.INFO)
+
+
+def main() -> None:
+    app = new_app("Watch a remote-tower console for fatigue, and publish its state over MQTT.")
+    app.callback()(_common_options)
+    for command in (demo, run, replay, classify_eyes, send, watch, simulate):
+        app.command()(command)
+    run_app(app, "towerwatch")

@@ -1,0 +1,86 @@
+"""The options that several commands share, and the settings that they add up to."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from towerwatch.config import ConsoleConfig, Table
+
+ConfigOption = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")
+]
+ConsoleOption = Annotated[
+    str | None, typer.Option("--console", metavar="ID", help="The console's id, and its entry in the config.")
+]
+SettingsOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as eeg.rate_hz=250. May be repeated."),
+]
+BrokerOption = Annotated[
+    str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT.")
+]
+CameraOption = Annotated[
+    str | None,
+    typer.Option(
+        "--camera", metavar="SOURCE", help="0, /dev/v4l/by-id/..., csi:0, rtsp://..., sim or a file."
+    ),
+]
+EegOption = Annotated[
+    str | None, typer.Option("--eeg", metavar="SOURCE", help="brainflow:BOARD, lsl:SOURCE_ID, sim or a file.")
+]
+GazeOption = Annotated[
+    str | None,
+    typer.Option(
+        "--gaze", metavar="SOURCE", help="tobii:HOST, neon:HOST, lsl:SOURCE_ID, serial:PORT, sim or a file."
+    ),
+]
+EegFileOption = Annotated[str | None, typer.Option("--eeg", metavar="FILE", help="An EEG file, or sim.")]
+GazeFileOption = Annotated[str | None, typer.Option("--gaze", metavar="FILE", help="A gaze file, or sim.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, a line per message, and nothing else.")]
+RecordOption = Annotated[
+    Path | None,
+    typer.Option("--record", metavar="FILE", help="Record signals and messages to a new MCAP file."),
+]
+
+
+def overrides(settings: list[str] | None) -> "Table":
+    from towerwatch.config import merge, parse_assignment
+
+    table: Table = {}
+    for assignment in settings or ():
+        table = merge(table, parse_assignment(assignment))
+    return table
+
+
+def console_config(
+    *,
+    config: Path | None = None,
+    console: str | None = None,
+    settings: list[str] | None = None,
+    camera: str | None = None,
+    eeg: str | None = None,
+    gaze: str | None = None,
+    broker: str | None = None,
+    record: Path | None = None,
+) -> "ConsoleConfig":
+    from towerwatch.config import load_console, merge
+
+    given = source_overrides(camera=camera, eeg=eeg, gaze=gaze)
+    if broker is not None:
+        given["broker"] = broker
+    if record:
+        given["recording"] = {"path": record.absolute()}
+    return load_console(config, console, merge(overrides(settings), given))
+
+
+def source_overrides(**sources: str | None) -> "Table":
+    from towerwatch.sensors.settings import SourceSettings
+
+    def from_here(source: str) -> str:
+        """A path that was typed counts from the working folder, not from the config's."""
+        path = SourceSettings(source=source).path if source else None
+        return str(path.absolute()) if path else source
+
+    return {kind: from_here(source) for kind, source in sources.items() if source is not None}

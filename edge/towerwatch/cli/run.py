@@ -1,0 +1,51 @@
+"""`towerwatch run`."""
+
+import sys
+from contextlib import ExitStack
+
+from towerwatch.cli import options
+from towerwatch.errors import InputError
+
+
+def run(
+    config: options.ConfigOption = None,
+    console: options.ConsoleOption = None,
+    camera: options.CameraOption = None,
+    eeg: options.EegOption = None,
+    gaze: options.GazeOption = None,
+    broker: options.BrokerOption = None,
+    record: options.RecordOption = None,
+    settings: options.SettingsOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Watch one console until stopped. Without a broker it only prints."""
+    chosen = options.console_config(
+        config=config,
+        console=console,
+        settings=settings,
+        camera=camera,
+        eeg=eeg,
+        gaze=gaze,
+        broker=broker,
+        record=record,
+    )
+    if not chosen.sources:
+        raise InputError(
+            "no sensor is set; give --camera 0, another of --camera, --eeg and --gaze, or --config"
+        )
+
+    from towerwatch.cli.views import ChangeLines, JsonLines
+    from towerwatch.runtime.live import LiveConsole, View, stop_on_signals
+
+    with stop_on_signals() as stop, ExitStack() as stack:
+        live = LiveConsole(chosen)
+        view: View
+        if as_json:
+            view = JsonLines(chosen.site, chosen.console)
+        elif sys.stdout.isatty():
+            from towerwatch.cli.status import LiveStatus
+
+            view = stack.enter_context(LiveStatus())
+        else:
+            view = ChangeLines()
+        live.run(stop, view)

@@ -1,0 +1,112 @@
+"""The live loop: take what the sensors have, step the core, publish."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Event
+from typing import TYPE_CHECKING, Protocol
+
+from towerwatch.bus.local import LocalCommands
+from towerwatch.config import ConsoleConfig
+from towerwatch.messages import Availability
+from towerwatch.runtime.health import HealthMeter
+from towerwatch.runtime.models import load_models
+from towerwatch.runtime.pipeline import Output, Pipeline
+from towerwatch.runtime.systemd import ServiceManager
+from towerwatch.samples import Frame
+from towerwatch.sensors.live import LiveSensors
+from towerwatch.simulator.shift import Shift
+
+if TYPE_CHECKING:
+    from towerwatch.bus.publisher import Publisher
+
+# How long the loop sleeps when every sensor is silent.
+_IDLE_S = 0.1
+# Commands, health and the watchdog need no attention on every frame.
+_CHORES_PERIOD_S = 0.2
+
+
+class View(Output, Protocol):
+    def announce(self, availability: Availability) -> None: ...
+
+
+@contextmanager
+def stop_on_signals() -> Iterator[Event]:
+    stop = Event()
+    signals = (signal.SIGINT, signal.SIGTERM)
+    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+class LiveConsole:
+    """Bad sources and models are refused on construction, before anything is published."""
+
+    def __init__(self, config: ConsoleConfig, shift: Shift | None = None) -> None:
+        self._config = config
+        self._sensors = LiveSensors(config.sources, shift)
+        self._pipeline = Pipeline(config, load_models(config), time.monotonic())
+        self._health = HealthMeter(self._pipeline)
+        self._service = ServiceManager()
+        self._local = LocalCommands(config.state_dir, config.site, config.console)
+        self._publisher: Publisher | None = None
+
+    def run(self, stop: Event, view: View | None = None) -> None:
+        pipeline = self._pipeline
+        with ExitStack() as stack:
+            # Closed last, so that a sensor that is slow to let go cannot delay the farewell.
+            stack.enter_context(self._sensors)
+            stack.enter_context(self._local)
+            self._connect(stack)
+            pipeline.start_recording(
+                stack, time.time() - (time.monotonic() - pipeline.start_s), patient=False
+            )
+            if view:
+                view.announce("online")
+                pipeline.outputs.append(view)
+            self._service.notify("READY=1")
+            self._loop(stop)
+            self._service.notify("STOPPING=1")
+            pipeline.publish([pipeline.monitor.farewell(time.monotonic(), time.time())])
+            if view:
+                view.announce("stopped")
+
+    def _connect(self, stack: ExitStack) -> None:
+        config, pipeline = self._config, self._pipeline
+        if config.broker:
+            from towerwatch.bus.publisher import Publisher
+
+            publisher = Publisher(
+                config.broker, config.site, config.console, pipeline.boot_id, config.state_dir
+            )
+            self._publisher = stack.enter_context(publisher)
+            pipeline.outputs.append(publisher)
+            pipeline.monitor.close_alarms_of_last_run(publisher.open_events())
+
+    def _loop(self, stop: Event) -> None:
+        pipeline, chores_due_s = self._pipeline, 0.0
+        while not stop.is_set():
+            for sample in self._sensors.take(_IDLE_S):
+                if isinstance(sample, Frame):
+                    pipeline.see(sample)
+                else:
+                    pipeline.feed(sample)
+            now_s = time.monotonic()
+            pipeline.step(now_s, time.time())
+            if now_s >= chores_due_s:
+                chores_due_s = now_s + _CHORES_PERIOD_S
+                self._do_chores(now_s)
+
+    def _do_chores(self, now_s: float) -> None:
+        pipeline, publisher = self._pipeline, self._publisher
+        for command in self._local.commands() + (publisher.commands() if publisher else []):
+            pipeline.obey(command, now_s)
+        pipeline.monitor.id_conflict = bool(publisher and publisher.id_conflict)
+        if now_s >= self._health.due_s:
+            drops = self._sensors.drops | (publisher.drops if publisher else {})
+            pipeline.publish([self._health.measure(now_s, time.time(), drops)])
+        self._service.feed_watchdog(now_s)
