@@ -1,0 +1,61 @@
+"""Loading and running one GEEF-Net file."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from towerwatch.errors import InputError, require_file
+from towerwatch.fusion.card import CARD_KEY, FORMAT_VERSION, VERSION_KEY, Card
+from towerwatch.samples import Floats
+from towerwatch.signals.names import FEATURE_NAMES
+from towerwatch.strict import first_problem
+
+BUNDLED_MODEL = Path(__file__).parents[1] / "models" / "geef_net.onnx"
+
+_FATAL_ONLY = 4
+_REMEDY = "make one with `towerwatch-export fusion`"
+
+
+class FusionModel:
+    def __init__(self, path: Path) -> None:
+        # Imported here because most consoles have no model, and it costs 40 MB.
+        import onnxruntime
+
+        self.path = require_file(path, "fusion model")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise InputError(f"fusion model {path} is not a whole ONNX file; {_REMEDY}") from error
+        self.card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)
+
+    def predict(self, features: Floats, baselines: Floats) -> tuple[Floats, Floats]:
+        """For (windows, 100) of each: probabilities, and gate weights that are both 0 if nothing was usable."""
+        inputs = {"features": features.astype(np.float32), "baselines": baselines.astype(np.float32)}
+        probability, gate = self._session.run(None, inputs)
+        return probability, gate
+
+
+def _read_card(path: Path, metadata: dict[str, str]) -> Card:
+    if VERSION_KEY not in metadata or CARD_KEY not in metadata:
+        raise InputError(f"fusion model {path} is not a towerwatch GEEF-Net; {_REMEDY}")
+    if metadata[VERSION_KEY] != str(FORMAT_VERSION):
+        raise InputError(
+            f"fusion model {path} has format {metadata[VERSION_KEY]} and this towerwatch reads "
+            f"{FORMAT_VERSION}; upgrade towerwatch"
+        )
+    try:
+        card = Card.model_validate_json(metadata[CARD_KEY])
+    except ValidationError as error:
+        raise InputError(f"fusion model {path} has a bad card ({first_problem(error)}); {_REMEDY}") from error
+    if card.feature_names != FEATURE_NAMES:
+        differing = sorted(set(card.feature_names) ^ set(FEATURE_NAMES))
+        example = f"such as {differing[0]}" if differing else "in another order"
+        raise InputError(
+            f"fusion model {path} takes other features than this towerwatch computes, {example}; "
+            "train it again with this version"
+        )
+    return card

@@ -1,0 +1,96 @@
+"""What the EEG and gaze analysers share: samples in, work once a second, windows out."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from towerwatch.evidence import SignalQuality
+from towerwatch.samples import EegBlock, Floats, GazeBlock
+from towerwatch.signals.ring import RingBuffer
+
+WINDOW_S = 5
+HOP_S = 2
+
+_MOST_WAITING_WINDOWS = 64
+
+Block = TypeVar("Block", EegBlock, GazeBlock)
+
+
+class Analyser(ABC, Generic[Block]):
+    """Cuts a sensor's samples at each whole second after `start_s`, however they were grouped in blocks."""
+
+    def __init__(
+        self, start_s: float, window_s: int, ring: RingBuffer, *, lead_s: float, longest_step_s: float
+    ) -> None:
+        """A second ends with the first sample within `lead_s` of its end. Row 0 of `ring` holds times."""
+        self.newest_s = -math.inf
+        self.second = 0
+        """The second that is being filled: all work before its end is done."""
+        self.quality: SignalQuality | None = None
+        self.finished: deque[tuple[int, Floats]] = deque(maxlen=_MOST_WAITING_WINDOWS)
+        """Each window's first second and features, oldest first."""
+        self.dropped_windows = 0
+        self._start_s = start_s
+        self._window_s = window_s
+        self._ring = ring
+        self._lead_s = lead_s
+        self._longest_step_s = longest_step_s
+        self._due_s = start_s - lead_s
+        self._waiting = 0
+        self._analysed_to_s = -math.inf
+
+    def add(self, block: Block) -> None:
+        times_s = block.times_s
+        count, last_s = len(times_s), times_s.item(-1)
+        if last_s < self._due_s and times_s.item(0) > self.newest_s and count <= self._ring.keep:
+            self._store(block, slice(None), self._ring.claim(count))
+            self._waiting += count
+            self.newest_s = last_s
+            return
+
+        # A dead stream can repeat its last block, which must not count as new signal.
+        first = int(times_s.searchsorted(self.newest_s, side="right"))
+        while first < count:
+            stop = min(max(int(times_s.searchsorted(self._due_s)), first) + 1, count, first + self._ring.keep)
+            self._store(block, slice(first, stop), self._ring.claim(stop - first))
+            self._waiting += stop - first
+            self.newest_s = times_s.item(stop - 1)
+            if self.newest_s >= self._due_s:
+                self._end_second()
+            first = stop
+
+    def _end_second(self) -> None:
+        fresh = self._ring.newest(min(self._waiting, self._ring.keep))
+        times_s = fresh[0]
+        gaps = np.flatnonzero(times_s[1:] - times_s[:-1] > self._longest_step_s)
+        if gaps.size:
+            fresh = fresh[:, gaps[-1] + 1 :]
+        if gaps.size or times_s[0] - self._analysed_to_s > self._longest_step_s:
+            self._restart(fresh.item(0, 0))
+
+        first_second = self.second - self._window_s
+        ends_window = first_second >= 0 and first_second % HOP_S == 0
+        features = self._analyse(fresh, self._start_s + self.second, ends_window)
+        if features is not None:
+            self.dropped_windows += len(self.finished) == _MOST_WAITING_WINDOWS
+            self.finished.append((first_second, features))
+
+        self._waiting = 0
+        self._analysed_to_s = self.newest_s
+        self.second = max(self.second, math.floor(self.newest_s + self._lead_s - self._start_s)) + 1
+        self._due_s = self._start_s + self.second - self._lead_s
+
+    @abstractmethod
+    def _store(self, block: Block, part: slice, columns: Floats) -> None:
+        """Copy that part of the block into the ring's columns."""
+
+    @abstractmethod
+    def _restart(self, time_s: float) -> None:
+        """Nothing from before `time_s` may be used: a gap ends there."""
+
+    @abstractmethod
+    def _analyse(self, fresh: Floats, end_s: float, ends_window: bool) -> Floats | None:
+        """Take in the columns since the last call; return features if an unbroken window ends here."""

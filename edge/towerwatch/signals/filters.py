@@ -1,0 +1,69 @@
+"""The EEG's causal filter: a high-pass against electrode drift, and a notch at the mains frequency.
+
+It is a plain recursive filter, evaluated a stretch at a time as one matrix product. That is as fast as
+scipy.signal, which would cost the live loop 65 MB and half a second to import.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from towerwatch.samples import Floats
+
+# Both are gentle enough to leave the power from 1 to 45 Hz within 1%.
+_HIGH_PASS_HZ = 0.05
+_NOTCH_WIDTH_HZ = 0.8
+_STRETCH = 64
+
+
+class CausalFilter:
+    def __init__(self, channel_count: int, rate_hz: float, mains_hz: tuple[float, ...]) -> None:
+        self._design = (rate_hz, mains_hz)
+        order = len(_coefficients(*self._design)[1]) - 1
+        self._state = np.zeros((channel_count, order))
+        self._offset_uv = np.zeros((channel_count, 1))
+        self._restarting: NDArray[np.bool_] | None = np.ones(channel_count, dtype=bool)
+
+    def restart(self, channels: NDArray[np.bool_]) -> None:
+        """Forget these channels' past, so that a jump in their offset does not ring on."""
+        self._restarting = channels if self._restarting is None else self._restarting | channels
+
+    def apply(self, samples_uv: Floats, out: Floats) -> None:
+        """Filter the next (channels, samples) into `out`."""
+        if self._restarting is not None:
+            self._state[self._restarting] = 0
+            self._offset_uv[self._restarting] = samples_uv[self._restarting].mean(axis=1, keepdims=True)
+            self._restarting = None
+        centred_uv = samples_uv - self._offset_uv
+        for first in range(0, centred_uv.shape[1], _STRETCH):
+            stretch_uv = centred_uv[:, first : first + _STRETCH]
+            count = stretch_uv.shape[1]
+            result = np.concatenate((stretch_uv, self._state), axis=1) @ _response(*self._design, count)
+            out[:, first : first + count] = result[:, :count]
+            self._state = result[:, count:]
+
+
+def _coefficients(rate_hz: float, mains_hz: tuple[float, ...]) -> tuple[Floats, Floats]:
+    pole = np.exp(-2 * np.pi * _HIGH_PASS_HZ / rate_hz)
+    numerator, denominator = np.array([1.0, -1.0]) * (1 + pole) / 2, np.array([1.0, -pole])
+    gain = 1 / (1 + np.tan(np.pi * _NOTCH_WIDTH_HZ / rate_hz))
+    for notch_hz in mains_hz:
+        cosine = np.cos(2 * np.pi * notch_hz / rate_hz)
+        numerator = np.convolve(numerator, [gain, -2 * gain * cosine, gain])
+        denominator = np.convolve(denominator, [1, -2 * gain * cosine, 2 * gain - 1])
+    return numerator, denominator
+
+
+@lru_cache(maxsize=_STRETCH)
+def _response(rate_hz: float, mains_hz: tuple[float, ...], count: int) -> Floats:
+    """The matrix that takes `count` samples and the state before them to the output and the state after."""
+    numerator, denominator = _coefficients(rate_hz, mains_hz)
+    response = np.eye(count + len(denominator) - 1)
+    state = response[:, count:]
+    for sample in response.T[:count]:
+        output = numerator[0] * sample + state[:, 0]
+        state[:, :-1], state[:, -1] = state[:, 1:], 0
+        state += np.outer(sample, numerator[1:]) - np.outer(output, denominator[1:])
+        sample[:] = output
+    return response

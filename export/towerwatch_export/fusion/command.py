@@ -1,0 +1,2 @@
+def fusion() -> None:
+    raise NotImplementedError

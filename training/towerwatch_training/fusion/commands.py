@@ -1,0 +1,3 @@
+from towerwatch.cli.guard import new_app
+
+app = new_app("")
