@@ -1,8 +1,13 @@
 """Messages as a console would make them."""
 
-from datetime import datetime, timezone
+import json
+from datetime import datetime, timedelta, timezone
 
+from towerwatch.bus.publisher import Publisher
+from towerwatch.bus.settings import BrokerSettings
 from towerwatch.messages import Event, Sensors, SensorState, State
+
+PREFIX = "towerwatch/v1/local/c1/"
 
 SENSORS = Sensors(
     camera=SensorState(status="ok"), eeg=SensorState(status="off"), gaze=SensorState(status="off")
@@ -24,3 +29,16 @@ def state(seq=0, name="normal", **fields):
 def event(seq=0, phase="raised", **fields):
     alarm = {"id": "alarm", "category": "fatigue", "state": "fatigued", "subject": "controller"}
     return Event(**{**_envelope(seq), **alarm, "phase": phase, "reasons": ("microsleep",), **fields})
+
+
+def command(action="shelve", age_s=0, **fields):
+    return json.dumps({"action": action, "time": (now() - timedelta(seconds=age_s)).isoformat(), **fields})
+
+
+def publisher(url, state_dir, boot_id="boot", console="c1", **settings):
+    return Publisher(BrokerSettings(url=url, **settings), "local", console, boot_id, state_dir)
+
+
+def first_arrivals(events):
+    """The `seq` of each event, without the repeats that delivery at least once allows."""
+    return list(dict.fromkeys(event["seq"] for event in events))

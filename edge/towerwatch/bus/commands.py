@@ -6,9 +6,10 @@ from collections import deque
 from datetime import datetime, timezone
 from typing import ClassVar
 
-from pydantic import Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from towerwatch.bus.quiet_log import QuietLog
+from towerwatch.bus.text import printable
 from towerwatch.messages import COMMAND, Command
 from towerwatch.strict import StrictModel, first_problem
 
@@ -16,12 +17,13 @@ MAX_COMMAND_BYTES = 1024
 MAX_COMMAND_AGE_S = 30.0
 _MAX_WAITING = 32
 _REMEMBERED = 256
-_MAX_PROBLEM_LENGTH = 160
 
 
 class Receipt(StrictModel):
     """A console's answer to one command."""
 
+    # `send` reads the receipts of later releases too.
+    model_config = ConfigDict(extra="ignore")
     topic_name: ClassVar[str] = "receipt"
 
     command_sha256: str = Field(pattern="^[0-9a-f]{64}$")
@@ -61,9 +63,7 @@ class CommandGate:
             try:
                 self._admit(COMMAND.validate_json(payload), sha256)
             except ValidationError as error:
-                # The sender chose some of these words, and they go to a terminal.
-                problem = first_problem(error).encode("unicode_escape").decode()
-                self._refuse(sha256, "malformed", problem[:_MAX_PROBLEM_LENGTH])
+                self._refuse(sha256, "malformed", printable(first_problem(error)))
 
     def take(self) -> list[Command]:
         commands = []

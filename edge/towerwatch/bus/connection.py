@@ -4,6 +4,7 @@ paho's own loop is not used: it replays its queue after a reconnect, dies of a c
 fails past 1,024 open files. A connection here is never reopened, so nothing old can come back.
 """
 
+import secrets
 import select
 import socket
 import ssl
@@ -193,3 +194,14 @@ def _explain(error: OSError, settings: BrokerSettings) -> str:
         return f"TLS with broker {settings.url} failed; check that this port serves TLS, and cert_file"
     cause = error.strerror or "timed out"
     return f"cannot reach broker {settings.url} ({cause}); check that it runs, its port and the network"
+
+
+def check_connection(settings: BrokerSettings) -> None:
+    """Raise InputError unless the broker accepts this login now."""
+    with Connection(settings, visitor_id("check")) as connection:
+        connection.say_goodbye()
+
+
+def visitor_id(purpose: str) -> str:
+    """A client id that cannot displace another client."""
+    return f"towerwatch-{purpose}-{secrets.token_hex(6)}"

@@ -14,13 +14,14 @@ from towerwatch.bus.folder import console_folder, make_folder
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.messages import Command
 
+_INBOX = "commands"
 _LOOK_EVERY_S = 0.2
 _SENDER_LOOKS_EVERY_S = 0.02
 _READABLE_BY_THE_CONSOLE = 0o644
 
 
 def _inbox(state_dir: Path, site: str, console: str) -> Path:
-    return console_folder(state_dir, site, console) / "commands"
+    return console_folder(state_dir, site, console) / _INBOX
 
 
 class LocalCommands:
@@ -79,3 +80,8 @@ def send_locally(command: Command, state_dir: Path, site: str, console: str, tim
         except FileNotFoundError:
             taken = True
     return taken
+
+
+def local_consoles(state_dir: Path, site: str) -> list[str]:
+    """The consoles that have run on this machine."""
+    return sorted(inbox.parent.name for inbox in (state_dir / site).glob(f"*/{_INBOX}"))

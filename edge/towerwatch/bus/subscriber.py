@@ -1,11 +1,10 @@
 """Listening to the feed."""
 
 import queue
-import secrets
 import threading
 from contextlib import suppress
 
-from towerwatch.bus.connection import BrokerError, Connection, Received
+from towerwatch.bus.connection import BrokerError, Connection, Received, visitor_id
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.reconnect import Reconnector
 from towerwatch.bus.settings import BrokerSettings
@@ -22,7 +21,7 @@ class Subscriber:
     def __init__(self, settings: BrokerSettings, site: str = "+", console: str = "+") -> None:
         self._settings = settings
         self._topics = topic(site, console, "+")
-        self._client_id = f"towerwatch-watch-{secrets.token_hex(6)}"
+        self._client_id = visitor_id("watch")
         self._waiting: queue.Queue[Received] = queue.Queue(_MAX_WAITING)
         self._reconnector = Reconnector(QuietLog())
         self.dropped = 0

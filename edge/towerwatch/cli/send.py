@@ -1,0 +1,90 @@
+"""`towerwatch send`"""
+
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from towerwatch.cli.options import BrokerOption, ConfigOption, ConsoleOption, SettingsOption, console_config
+from towerwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from towerwatch.messages import Command
+
+_LOCAL_TIMEOUT_S = 3.0
+_SCALES = {"sp": "samn_perelli", "samnperelli": "samn_perelli", "kss": "kss"}
+
+
+def send(
+    action: Annotated[str, typer.Argument(metavar="ACTION", help="rating, handover or shelve.")],
+    value: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[VALUE]",
+            help="The rating; the next controller's pseudonym; or minutes to shelve (default 15, 0 ends it).",
+        ),
+    ] = None,
+    scale: Annotated[
+        str | None, typer.Option("--scale", metavar="SCALE", help="samn-perelli (1 to 7) or kss (1 to 9).")
+    ] = None,
+    console: ConsoleOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+    settings: SettingsOption = None,
+) -> None:
+    """Give a running console a rating, a hand-over or a shelving, and wait for it to confirm.
+
+    A console on this machine needs no broker. For example: send rating 5 --scale kss
+    """
+    from towerwatch.bus.local import local_consoles, send_locally
+    from towerwatch.bus.send import send_through_broker
+
+    command = _command(action.lower(), value, scale)
+    target = console_config(config=config, console=console, settings=settings, broker=broker)
+    place = (target.site, target.console)
+    if broker is not None or not send_locally(command, target.state_dir, *place, _LOCAL_TIMEOUT_S):
+        if target.broker is None:
+            others = [
+                name for name in local_consoles(target.state_dir, target.site) if name != target.console
+            ]
+            raise InputError(
+                f"not delivered: no console {target.console} is running on this machine as this user; "
+                "start it, or give --broker or --console"
+                + (f" (seen here: {', '.join(others)})" if others else "")
+            )
+        send_through_broker(command, target.broker, *place)
+    print(f"{target.console} took {_describe(command)}")
+
+
+def _command(action: str, value: str | None, scale: str | None) -> "Command":
+    from towerwatch.messages import COMMAND
+
+    fields: dict[str, object] = {"action": action, "time": datetime.now(timezone.utc)}
+    if action == "rating":
+        # The same number means alert on one scale and fatigued on the other, so there is no default.
+        fields |= {"value": value, "scale": _SCALES.get("".join(filter(str.isalpha, scale or "")).lower())}
+        usage = "write `rating 1..7 --scale samn-perelli` or `rating 1..9 --scale kss`"
+    elif action == "handover":
+        fields["controller"] = value
+        usage = "write `handover`, or `handover PSEUDONYM` with letters, digits, '_', '.' or '-'"
+    elif action == "shelve":
+        usage = "write `shelve MINUTES`, from 0 to 60"
+    else:
+        raise InputError(f"unknown action {action!r}; use rating, handover or shelve")
+    try:
+        if action == "shelve" and value is not None:
+            fields["duration_s"] = 60 * float(value)
+        return COMMAND.validate_python(fields)
+    except ValueError:
+        raise InputError(f"cannot send that {action}; {usage}") from None
+
+
+def _describe(command: "Command") -> str:
+    if command.action == "rating":
+        scale = "KSS" if command.scale == "kss" else "Samn-Perelli"
+        return f"the rating {command.value} on {scale}; it is kept only if the console is recording"
+    if command.action == "handover":
+        return f"the hand-over to {command.controller or 'an unnamed controller'}"
+    if command.duration_s == 0:
+        return "the end of shelving"
+    return f"the shelving for {command.duration_s / 60:g} min; sleep still alarms"

@@ -1,0 +1,57 @@
+"""`towerwatch simulate`"""
+
+import logging
+import math
+import signal
+from contextlib import ExitStack, suppress
+from typing import Annotated
+
+import typer
+
+from towerwatch.cli.options import BrokerOption, ConfigOption, SettingsOption, overrides
+from towerwatch.errors import InputError
+
+_MAX_CONSOLES = 2000
+# The embedded broker's cost for each message grows with the number of consoles.
+_MAX_EMBEDDED_CONSOLES = 50
+
+
+def simulate(
+    consoles: Annotated[int, typer.Option(metavar="N", help=f"How many, up to {_MAX_CONSOLES}.")] = 16,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+    settings: SettingsOption = None,
+    seconds: Annotated[float | None, typer.Option(min=0, metavar="N", help="Stop after this long.")] = None,
+    box_faults: Annotated[
+        bool, typer.Option("--box-faults", help="Boxes also hang, crash during an alarm, and stop.")
+    ] = False,
+) -> None:
+    """Publish a fleet of scripted consoles, to test an alarm system against.
+
+    They go through every state and sensor fault. Without a broker an embedded one is started.
+    """
+    from towerwatch.bus.connection import check_connection
+    from towerwatch.bus.embedded import embedded_broker
+    from towerwatch.bus.settings import BrokerSettings
+    from towerwatch.fleet.progress import play_and_report
+    from towerwatch.fleet.simulation import simulated_fleet
+    from towerwatch.fleet.site import site_config
+
+    if not 1 <= consoles <= _MAX_CONSOLES:
+        raise InputError(f"--consoles {consoles}: give a number from 1 to {_MAX_CONSOLES}")
+    shared, _ = site_config(config, overrides(settings), broker)
+    if shared.broker is None and consoles > _MAX_EMBEDDED_CONSOLES:
+        raise InputError(f"the embedded broker serves up to {_MAX_EMBEDDED_CONSOLES} consoles; give --broker")
+    # Each console would log the same outage; the status line reports it once.
+    logging.getLogger("towerwatch").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        target = shared.broker or BrokerSettings(url=stack.enter_context(embedded_broker()))
+        check_connection(target)
+        print(
+            f"Simulating {consoles} consoles. See them with: towerwatch watch --broker {target.url}",
+            flush=True,
+        )
+        shared = shared.model_copy(update={"broker": target})
+        fleet = stack.enter_context(simulated_fleet(shared, consoles, box_faults))
+        play_and_report(fleet, math.inf if seconds is None else seconds)

@@ -1,0 +1,34 @@
+"""`towerwatch watch`"""
+
+import math
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from towerwatch.cli.options import BrokerOption, ConfigOption, SettingsOption, overrides
+from towerwatch.errors import InputError
+
+
+def watch(
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+    settings: SettingsOption = None,
+    seconds: Annotated[float | None, typer.Option(min=0, metavar="N", help="Stop after this long.")] = None,
+) -> None:
+    """Show every console on a broker, worst first.
+
+    Into a pipe or a file it prints a line for each change.
+    """
+    from towerwatch.bus.subscriber import Subscriber
+    from towerwatch.fleet.roster import Roster
+    from towerwatch.fleet.site import site_config
+    from towerwatch.fleet.watching import watch_fleet
+
+    shared, listed = site_config(config, overrides(settings), broker)
+    if shared.broker is None:
+        raise InputError("there is no broker to watch; give --broker mqtt://HOST:PORT or --config")
+    site = shared.site if "site" in shared.model_fields_set else "+"
+    roster = Roster(expected=((shared.site, console) for console in listed))
+    with suppress(KeyboardInterrupt), Subscriber(shared.broker, site) as subscriber:
+        watch_fleet(subscriber, roster, math.inf if seconds is None else seconds)

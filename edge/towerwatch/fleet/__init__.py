@@ -1,0 +1,1 @@
+"""Many consoles at once: watching them, and simulating them."""
