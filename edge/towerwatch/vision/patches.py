@@ -1,0 +1,93 @@
+"""Small grey patches cut from a frame, at a cost that does not grow with the frame.
+
+Points are complex numbers, x + yj with y downward, so that turning and scaling are one multiplication.
+"""
+
+import cmath
+import math
+from typing import NamedTuple, cast
+
+import cv2
+import numpy as np
+
+from towerwatch.samples import Image
+
+_WHITE = 255
+_MAX_GAIN = 6.0
+
+
+class Square(NamedTuple):
+    centre_px: complex
+    across_px: complex
+    """The top edge, from left to right: its length is the side and its angle the roll."""
+
+    @property
+    def side_px(self) -> float:
+        return abs(self.across_px)
+
+    def at(self, offset: complex) -> complex:
+        """The point that lies `offset` from the centre, in sides and along the square's own axes."""
+        return self.centre_px + offset * self.across_px
+
+    def offset_of(self, point_px: complex) -> complex:
+        return (point_px - self.centre_px) / self.across_px
+
+    def part(self, offset: complex, scale: complex = 1) -> "Square":
+        return Square(self.at(offset), self.across_px * scale)
+
+
+class View(NamedTuple):
+    """A small grey copy of part of a frame, and where it lies in that frame."""
+
+    pixels: Image
+    corner_px: complex
+    step_px: complex
+    """From one of its pixels to the next on the right."""
+
+    def turned(self, roll_deg: float) -> "View":
+        """The view in which something with that clockwise roll is upright."""
+        height, width = self.pixels.shape
+        middle = complex(width, height) / 2
+        turning = cv2.getRotationMatrix2D((middle.real, middle.imag), roll_deg, 1)
+        pixels = cv2.warpAffine(self.pixels, turning, (width, height))
+        step_px = self.step_px * cmath.rect(1, math.radians(roll_deg))
+        return View(cast(Image, pixels), self.corner_px + middle * (self.step_px - step_px), step_px)
+
+    def cropped(self, left: int, top: int, right: int, bottom: int) -> "View":
+        left, top = max(left, 0), max(top, 0)
+        corner_px = self.corner_px + complex(left, top) * self.step_px
+        return View(self.pixels[top:bottom, left:right], corner_px, self.step_px)
+
+
+def whole_view(image: Image, shorter_side: int) -> View:
+    height, width = image.shape[:2]
+    step_px = min(height, width) / shorter_side
+    pixels = cv2.resize(image, (round(width / step_px), round(height / step_px)))
+    return View(grey(cast(Image, pixels)), 0, step_px)
+
+
+def square_view(image: Image, square: Square, side: int) -> View:
+    return View(cut(image, square, side), square.at(-0.5 - 0.5j), square.across_px / side)
+
+
+def grey(image: Image) -> Image:
+    return image if image.ndim == 2 else cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+
+
+def cut(image: Image, square: Square, side: int) -> Image:
+    """The square, upright, as `side` × `side` grey pixels. Beyond the frame, its edge repeats."""
+    # Sampling twice as finely and averaging keeps noise and aliasing out of a large square.
+    samples = 2 * side if square.side_px > side else side
+    step = square.across_px / samples
+    corner = square.centre_px - step * (1 + 1j) * (samples - 1) / 2
+    transform = np.array(((step.real, -step.imag, corner.real), (step.imag, step.real, corner.imag)))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    patch = cv2.warpAffine(image, transform, (samples, samples), None, flags, cv2.BORDER_REPLICATE)
+    return cast(Image, cv2.resize(grey(cast(Image, patch)), (side, side), interpolation=cv2.INTER_AREA))
+
+
+def stretched(patch: Image) -> Image:
+    """The patch spread over the grey range, since MTCNN misses dim and backlit faces."""
+    darkest, brightest, _, _ = cv2.minMaxLoc(patch)
+    gain = _WHITE / max(brightest - darkest, _WHITE / _MAX_GAIN)
+    return cast(Image, cv2.convertScaleAbs(patch, None, gain, -darkest * gain))

@@ -1,0 +1,57 @@
+"""Whether the camera shows anything: covered, blinded or frozen."""
+
+import math
+from typing import cast
+
+import cv2
+import numpy as np
+
+from towerwatch.evidence import Picture
+from towerwatch.samples import Frame, Image
+
+BLOCK = 4
+_SAMPLED_ROWS = 24
+
+_SATURATED_LEVEL = 245
+_BLINDED_FRACTION = 0.92
+_BRIGHT_LEVEL = 200
+_DETAIL_FRACTION = 0.02
+_NOISE_MARGIN = 4.0
+_MIN_DETAIL_LEVELS = 1.0
+_MIN_DETAIL_CONTRAST = 0.02
+
+
+class Repeats:
+    """Times how long the camera has sent the same pixels. A live sensor's noise never repeats."""
+
+    def __init__(self) -> None:
+        self._rows = b""
+        self._since_s = -math.inf
+
+    def unchanged_for_s(self, frame: Frame) -> float:
+        height = len(frame.image)
+        # Cameras draw a clock along the top or bottom edge, and it runs on over a frozen picture.
+        margin = height // 8
+        rows = frame.image[margin : height - margin : max(height // _SAMPLED_ROWS, 1)].tobytes()
+        if rows != self._rows:
+            self._rows, self._since_s = rows, frame.time_s
+        return frame.time_s - self._since_s
+
+
+def blocks(small: Image) -> Image:
+    """An overview with most of its noise averaged away."""
+    return cast(Image, cv2.resize(small, None, fx=1 / BLOCK, fy=1 / BLOCK, interpolation=cv2.INTER_AREA))
+
+
+def judge(small: Image) -> Picture:
+    """A working camera shows edges above its own noise, however dim; a cover shows at most a smooth glow."""
+    if np.count_nonzero(small >= _SATURATED_LEVEL) > _BLINDED_FRACTION * small.size:
+        return "blinded"
+    coarse = blocks(small).astype(np.float32)
+    detail = np.abs(coarse - cv2.blur(coarse, (3, 3)))[1:-1, 1:-1]
+    brightness = float(coarse.mean())
+    noise = float(cv2.absdiff(small[1:], small[:-1]).mean()) / BLOCK
+    floor = max(_NOISE_MARGIN * noise, _MIN_DETAIL_LEVELS, _MIN_DETAIL_CONTRAST * brightness)
+    if np.count_nonzero(detail > floor) > _DETAIL_FRACTION * detail.size:
+        return "ok"
+    return "blinded" if brightness > _BRIGHT_LEVEL else "covered"

@@ -1,0 +1,76 @@
+"""Looks for faces in the whole frame, often while the scene changes and seldom while it does not."""
+
+import math
+from itertools import cycle
+
+import cv2
+import numpy as np
+
+from towerwatch.evidence import Picture
+from towerwatch.samples import Frame, Image
+from towerwatch.vision import picture
+from towerwatch.vision.cascade import Cascade
+from towerwatch.vision.face import Face
+from towerwatch.vision.patches import View, whole_view
+
+SMALLEST_FACE = 1 / 7
+"""The height of the smallest face searched for, over the frame's shorter side."""
+
+_VIEW_SIDE = 96
+_LOOK_EVERY_S = 0.29
+_IDLE_SEARCH_EVERY_S = 2.0
+_EAGER_FOR_S = 1.5
+_CHANGE_LEVELS, _CHANGE_CONTRAST = 4.0, 0.15
+_CHANGE_MARGIN = 12
+# P-Net misses heads that lean far over, and now and then one that falls between two of its scales.
+_RETRIES = ((0, 1.18), (35, 1.0), (-35, 1.0))
+
+
+class Search:
+    def __init__(self, cascade: Cascade) -> None:
+        self._cascade = cascade
+        self._retries = cycle(_RETRIES)
+        self._looked_s = self._searched_s = self._changed_s = -math.inf
+        self._searched: Image | None = None
+        self.picture: Picture = "ok"
+
+    def faces(self, frame: Frame) -> list[Face]:
+        """The faces found, if a search was due. Also keeps `picture` up to date."""
+        if frame.time_s - self._looked_s < _LOOK_EVERY_S:
+            return []
+        self._looked_s = frame.time_s
+        view = whole_view(frame.image, _VIEW_SIDE)
+        self.picture = picture.judge(view.pixels)
+        smallest_px = SMALLEST_FACE * min(frame.image.shape[:2])
+        coarse = picture.blocks(view.pixels)
+        if changed := self._changed_part(view, coarse):
+            self._changed_s = frame.time_s
+            view = changed
+        elif (
+            frame.time_s - self._changed_s < _EAGER_FOR_S
+            or frame.time_s - self._searched_s >= _IDLE_SEARCH_EVERY_S
+        ):
+            roll_deg, scale = next(self._retries)
+            view, smallest_px = view.turned(roll_deg), smallest_px * scale
+        else:
+            return []
+        self._searched, self._searched_s = coarse, frame.time_s
+        return self._cascade.search(frame.image, view, smallest_px)
+
+    def taller_than(self, frame: Frame, height_px: float) -> list[Face]:
+        """Cheap, because only the top of the pyramid is needed."""
+        shorter_side = round(_VIEW_SIDE * SMALLEST_FACE * min(frame.image.shape[:2]) / height_px)
+        view = whole_view(frame.image, max(2 * shorter_side, 1))
+        faces = self._cascade.search(frame.image, view, height_px)
+        return [face for face in faces if face.square.side_px > height_px]
+
+    def _changed_part(self, view: View, coarse: Image) -> View | None:
+        if self._searched is None or self._searched.shape != coarse.shape:
+            return view
+        changed = cv2.absdiff(coarse, self._searched) > _CHANGE_LEVELS + _CHANGE_CONTRAST * coarse.mean()
+        left, top, width, height = (picture.BLOCK * n for n in cv2.boundingRect(changed.view(np.uint8)))
+        if not width:
+            return None
+        # Only part of a face may have moved, so the margin grows with what did.
+        margin = _CHANGE_MARGIN + max(width, height) // 2
+        return view.cropped(left - margin, top - margin, left + width + margin, top + height + margin)
