@@ -6,7 +6,7 @@ from towerwatch.evidence import EyeReading
 from towerwatch.samples import Frame
 from towerwatch.vision.classifier import EyeClassifier
 from towerwatch.vision.eyes import look_at_eyes
-from towerwatch.vision.picture import Repeats
+from towerwatch.vision.health import Repeats
 from towerwatch.vision.tracker import FaceTracker
 
 _FROZEN_AFTER_S = 4.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from towerwatch.evidence import Picture
 from towerwatch.samples import Frame, Image
-from towerwatch.vision import picture
+from towerwatch.vision import health
 from towerwatch.vision.cascade import Cascade
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import View, whole_view
@@ -40,9 +40,9 @@ class Search:
             return []
         self._looked_s = frame.time_s
         view = whole_view(frame.image, _VIEW_SIDE)
-        self.picture = picture.judge(view.pixels)
+        self.picture = health.judge(view.pixels)
         smallest_px = SMALLEST_FACE * min(frame.image.shape[:2])
-        coarse = picture.blocks(view.pixels)
+        coarse = health.blocks(view.pixels)
         if changed := self._changed_part(view, coarse):
             self._changed_s = frame.time_s
             view = changed
@@ -68,7 +68,7 @@ class Search:
         if self._searched is None or self._searched.shape != coarse.shape:
             return view
         changed = cv2.absdiff(coarse, self._searched) > _CHANGE_LEVELS + _CHANGE_CONTRAST * coarse.mean()
-        left, top, width, height = (picture.BLOCK * n for n in cv2.boundingRect(changed.view(np.uint8)))
+        left, top, width, height = (health.BLOCK * n for n in cv2.boundingRect(changed.view(np.uint8)))
         if not width:
             return None
         # Only part of a face may have moved, so the margin grows with what did.
