@@ -11,9 +11,7 @@ from towerwatch.samples import SensorKind
 from towerwatch.strict import ConfigPath, StrictModel
 
 SIMULATOR = "sim"
-MIN_EEG_RATE_HZ = 100.0
 MAX_RATE_HZ = 20_000.0
-MAX_EEG_CHANNELS = 512
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]+):(.*)", re.DOTALL)
 _LOCAL_HOSTS = re.compile(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)")
@@ -137,6 +135,8 @@ class CameraSettings(SourceSettings):
 
 
 class SignalSettings(SourceSettings):
+    batch_s: float = Field(0.1, gt=0, le=0.25)
+    """How often a device's samples are collected. Longer saves CPU and delays alarms by as much."""
     rate_hz: float | None = Field(None, ge=1, le=MAX_RATE_HZ)
     """Samples per second, for a table without times or a source that states its rate wrongly."""
     time_unit: Literal["s", "ms", "us", "ns"] | None = None

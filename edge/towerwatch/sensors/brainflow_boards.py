@@ -1,0 +1,102 @@
+"""What BrainFlow knows about a board, and the little that it does not tell."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.resources import files
+from typing import Any
+
+from towerwatch.errors import InputError
+from towerwatch.sensors.eeg_clock import Counter
+
+PLAYBACK = "PLAYBACK_FILE"
+CYTON_RAIL_UV = 187_500.0
+MUSE_RAIL_UV = 1000.0
+
+_ALIASES = {"PLAYBACK": PLAYBACK, "DAISY": "CYTON_DAISY"}
+# By the start of the board's name; the first match counts. Other boards' losses are found by time alone.
+_COUNTERS = {
+    "CYTON_DAISY": Counter(modulus=256, step=2),
+    "CYTON": Counter(modulus=256),
+    "SYNTHETIC": Counter(modulus=256),
+    "UNICORN": Counter(modulus=2**32),
+    "MUSE_S_ATHENA": None,
+    "MUSE": Counter(modulus=2**16, samples_per_packet=12),
+}
+_RAILS_UV = {"CYTON": CYTON_RAIL_UV, "MUSE_S_ATHENA": None, "MUSE": MUSE_RAIL_UV}
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    rate_hz: float
+    rows: int
+    eeg_rows: list[int]
+    labels: list[str]
+    counter_row: int
+    stamp_row: int
+
+    @property
+    def counter(self) -> Counter | None:
+        return next((counter for start, counter in _COUNTERS.items() if self.name.startswith(start)), None)
+
+    @property
+    def rail_uv(self) -> float | None:
+        return next((rail_uv for start, rail_uv in _RAILS_UV.items() if self.name.startswith(start)), None)
+
+
+def board_ids() -> dict[str, int]:
+    """By name, without the word BOARD. This needs no native library."""
+    ids = import_module("brainflow.board_shim").BoardIds
+    return {board.name.replace("_BOARD", ""): board.value for board in ids if board.name != "NO_BOARD"}
+
+
+def board_name(given: str) -> str:
+    """Users write `muse_2`, `Muse2`, `MUSE_2_BOARD` or `38`."""
+
+    def squeezed(name: str) -> str:
+        return "".join(filter(str.isalnum, name.upper().replace("_BOARD", "")))
+
+    ids = board_ids()
+    for name, number in ids.items():
+        if given == str(number) or (
+            given[:1] != "-" and squeezed(_ALIASES.get(given.upper(), given)) == squeezed(name)
+        ):
+            return name
+    raise InputError(f"BrainFlow has no board {given!r}; give one of {', '.join(sorted(ids)).lower()}")
+
+
+def load_brainflow() -> Any:
+    """`brainflow.board_shim`, with its native library loaded and silent."""
+    for name in ("board_shim", "data_filter"):
+        # Before Python 3.12 BrainFlow finds its libraries only through pkg_resources, which is gone.
+        vars(import_module(f"brainflow.{name}"))["files"] = lambda module: files("brainflow")
+    library = import_module("brainflow.board_shim")
+    try:
+        library.BoardShim.disable_board_logger()
+    except OSError as error:
+        raise InputError(
+            "BrainFlow's native library does not load (its wheel is x86-64 only); build it from source with "
+            "tools/build.py, adding --ble for Bluetooth, and install its python_package"
+        ) from error
+    return library
+
+
+def describe(name: str) -> Board:
+    library = load_brainflow()
+    try:
+        facts = library.BoardShim.get_board_descr(board_ids()[name])
+        eeg_rows = facts["eeg_channels"]
+        labels = facts.get("eeg_names", "").split(",")
+        return Board(
+            name,
+            float(facts["sampling_rate"]),
+            facts["num_rows"],
+            eeg_rows,
+            labels if len(labels) == len(eeg_rows) else ["ch"] * len(eeg_rows),
+            facts["package_num_channel"],
+            facts["timestamp_channel"],
+        )
+    except (KeyError, library.BrainFlowError) as error:
+        raise InputError(
+            f"BrainFlow's {name.lower()} is not an EEG board; name the headset's board"
+        ) from error

@@ -1,0 +1,95 @@
+"""Times for EEG, which is sampled evenly but stamped on arrival, if at all."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from towerwatch.samples import EegBlock, Floats
+from towerwatch.sensors.blocks import part, slices_between
+from towerwatch.sensors.timeline import Timeline
+
+# Loss only ever lengthens an interval. One this much shorter than the period shows that the stamps jitter.
+_EARLY_PERIODS = 0.6
+_JITTER_MEMORY_S = 30.0
+_LONGEST_BURST_S = 0.75
+# The timeline follows drift once for each block that it is given.
+_PIECE_S = 1.0
+_USUAL_RATES_HZ = (100, 125, 128, 160, 200, 220, 250, 256, 300, 400, 500, 512, 600, 1000, 1024, 2000, 2048)
+_CRYSTAL_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Counter:
+    """How a board numbers its packets."""
+
+    modulus: int
+    step: int = 1
+    samples_per_packet: int = 1
+
+
+def measured_rate_hz(stamps_s: Floats) -> float | None:
+    """None where the stamps are too few or too coarse to tell."""
+    steps_s = np.diff(stamps_s)
+    if not (steps_s > 0).any():
+        return None
+    usual_s = float(np.median(steps_s))
+    if usual_s > 0 and steps_s.min() > _EARLY_PERIODS * usual_s:
+        rate_hz = 1 / float(steps_s[steps_s < (2 - _EARLY_PERIODS) * usual_s].mean())
+    else:
+        unbroken_s = max((stamps_s[run] for run in slices_between(steps_s > _LONGEST_BURST_S)), key=len)
+        if unbroken_s[-1] - unbroken_s[0] < _LONGEST_BURST_S:
+            return None
+        rate_hz = 1 / float(np.polyfit(np.arange(len(unbroken_s)), unbroken_s - unbroken_s[0], 1)[0])
+    nearest_hz = min(_USUAL_RATES_HZ, key=lambda usual_hz: abs(usual_hz - rate_hz))
+    return float(nearest_hz) if math.isclose(nearest_hz, rate_hz, rel_tol=_CRYSTAL_TOLERANCE) else rate_hz
+
+
+class EegClock:
+    """Counts samples, the lost ones included, and lets the count follow the stamps."""
+
+    def __init__(self, rate_hz: float, counter: Counter | None = None) -> None:
+        self._rate_hz = rate_hz
+        self._counter = counter
+        self._timeline: Timeline[EegBlock] = Timeline()
+        self._index = -1.0
+        self._count: float | None = None
+        self._stamp_s: float | None = None
+        self._jitter_until_s = -math.inf
+
+    def place(self, block: EegBlock, counts: Floats | None = None) -> Iterator[EegBlock]:
+        """`block.times_s` holds the stamps. `counts` are the packet numbers, where the board has them."""
+        stamps_s = block.times_s
+        if not len(stamps_s):
+            return
+        if self._counter and counts is not None:
+            lost = self._lost_by_count(counts, self._counter)
+        else:
+            lost = self._lost_by_stamps(stamps_s)
+        indices = self._index + np.cumsum(1 + lost)
+        self._index = float(indices[-1])
+        counted = replace(block, times_s=indices / self._rate_hz)
+        length = math.ceil(_PIECE_S * self._rate_hz)
+        for start in range(0, len(stamps_s), length):
+            piece = slice(start, start + length)
+            yield from self._timeline.place(part(counted, piece), stamps_s[piece])
+
+    def flush(self) -> list[EegBlock]:
+        return self._timeline.flush()
+
+    def _lost_by_count(self, counts: Floats, counter: Counter) -> Floats:
+        before = counts[0] if self._count is None else self._count
+        self._count = float(counts[-1])
+        packets = np.nan_to_num(np.diff(counts, prepend=before)) % counter.modulus // counter.step
+        return np.asarray(np.maximum(packets - 1, 0) * counter.samples_per_packet)
+
+    def _lost_by_stamps(self, stamps_s: Floats) -> Floats:
+        before_s = stamps_s[0] - 1 / self._rate_hz if self._stamp_s is None else self._stamp_s
+        self._stamp_s = float(stamps_s[-1])
+        periods = np.diff(stamps_s, prepend=before_s) * self._rate_hz
+        if periods.min() < _EARLY_PERIODS:
+            self._jitter_until_s = self._stamp_s + _JITTER_MEMORY_S
+        lost = np.maximum(np.round(periods) - 1, 0)
+        # Among jittery stamps a long gap is still found, by the timeline.
+        return np.zeros_like(lost) if stamps_s[0] < self._jitter_until_s else lost

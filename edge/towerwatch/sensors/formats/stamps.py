@@ -1,0 +1,42 @@
+"""Making a file's time stamps start at 0 and move forward."""
+
+import numpy as np
+
+from towerwatch.samples import Floats, GazeBlock
+from towerwatch.sensors.blocks import part
+
+# Going back by more than this is a clock being set; by less, samples that overtook each other.
+_CLOCK_STEP_S = 0.5
+
+
+class Stamps:
+    """Follows one file from its first chunk to its last."""
+
+    def __init__(self, origin_s: float | None = None) -> None:
+        self._origin_s = origin_s
+        self._previous_s: float | None = None
+        self._latest_s = -np.inf
+
+    def from_zero(self, stamps_s: Floats) -> Floats:
+        """Steps of the clock backwards are taken out."""
+        if not len(stamps_s):
+            return stamps_s
+        if self._origin_s is None:
+            self._origin_s = float(stamps_s[0])
+        steps_s = np.diff(stamps_s, prepend=stamps_s[0] if self._previous_s is None else self._previous_s)
+        set_back = steps_s < -_CLOCK_STEP_S
+        origins_s: Floats | float = self._origin_s
+        if set_back.any():
+            usual_s = float(np.median(np.maximum(steps_s, 0)))
+            origins_s = self._origin_s + np.cumsum(np.where(set_back, steps_s - usual_s, 0))
+            self._origin_s = float(origins_s[-1])
+        self._previous_s = float(stamps_s[-1])
+        return stamps_s - origins_s
+
+    def rising(self, block: GazeBlock) -> GazeBlock:
+        """The block timed from 0, without the samples that repeat or were overtaken."""
+        times_s = self.from_zero(block.times_s)
+        latest_s = np.maximum.accumulate(np.concatenate([[self._latest_s], times_s]))
+        self._latest_s = latest_s[-1]
+        timed = GazeBlock(times_s, block.direction_deg, block.pupil_mm, block.lid_opening, block.worn)
+        return part(timed, times_s > latest_s[:-1])

@@ -1,0 +1,67 @@
+"""Video files, through OpenCV's FFmpeg."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from towerwatch.errors import InputError
+from towerwatch.samples import Frame
+from towerwatch.sensors.formats.contents import Contents
+from towerwatch.sensors.opencv import capture
+
+# FFmpeg will also draw a text file as if on a terminal.
+_TEXT_CODECS = (b"ansi", b"bint", b"xbin")
+_FALLBACK_FPS = 30.0
+_DAMAGED_FRAMES_IN_A_ROW = 100
+# Containers round their length, and a sound track may outlast the picture.
+_END_SLACK_S = 1.0
+_END_SLACK_FRACTION = 0.1
+
+
+def read(path: Path) -> Contents:
+    _require_whole_riff(path)
+    with capture(str(path.resolve()), cv2.CAP_FFMPEG) as video:
+        codec = (int(video.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
+        fps = video.get(cv2.CAP_PROP_FPS)
+        fps = fps if fps > 0 else _FALLBACK_FPS
+        stated_s = max(video.get(cv2.CAP_PROP_FRAME_COUNT), 0) / fps
+        first_times_s = [] if codec in _TEXT_CODECS else list(islice(_grabs(video, fps), 2))
+    if len(first_times_s) < 2:
+        raise InputError(
+            f"{path} is not a video, or is cut short; give a whole video file such as MP4 or AVI"
+        )
+    start_s = first_times_s[0]
+
+    def frames() -> Iterator[Frame]:
+        time_s = start_s
+        with capture(str(path.resolve()), cv2.CAP_FFMPEG) as video:
+            for time_s in _grabs(video, fps):
+                decoded, image = video.retrieve()
+                if decoded:
+                    yield Frame(time_s - start_s, np.asarray(image, dtype=np.uint8))
+        if stated_s - time_s > max(_END_SLACK_S, _END_SLACK_FRACTION * stated_s):
+            raise InputError(f"{path} is cut short at {time_s:.1f} of its {stated_s:.1f} s; copy it again")
+
+    return Contents(frames, stated_s - start_s if stated_s > start_s else None)
+
+
+def _grabs(video: cv2.VideoCapture, fps: float) -> Iterator[float]:
+    """Step through the frames that decode, and yield the time of each."""
+    time_s: float | None = None
+    # A damaged frame looks just like the end of the file, except that another frame follows it.
+    while any(video.grab() for _ in range(_DAMAGED_FRAMES_IN_A_ROW)):
+        stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        time_s = stamp_s if time_s is None or stamp_s > time_s else time_s + 1 / fps
+        yield time_s
+
+
+def _require_whole_riff(path: Path) -> None:
+    """An AVI file states its size, so it need not be played to the end to find it cut."""
+    with path.open("rb") as file:
+        magic, size = file.read(4), int.from_bytes(file.read(4), "little")
+    written_to_a_pipe = size == 2**32 - 1
+    if magic == b"RIFF" and not written_to_a_pipe and path.stat().st_size < size:
+        raise InputError(f"{path} is cut short at {path.stat().st_size} of its {size} bytes; copy it again")

@@ -1,0 +1,64 @@
+"""A console's sensors, running together."""
+
+import time
+from collections.abc import Mapping
+
+from towerwatch.samples import Sample, SensorFault, SensorKind
+from towerwatch.sensors.connection import Connection
+from towerwatch.sensors.driver import find_driver
+from towerwatch.sensors.mailbox import Mailbox, Room
+from towerwatch.sensors.player import Player
+from towerwatch.sensors.recorded import open_recorded, simulated
+from towerwatch.sensors.settings import SIMULATOR, SignalSettings, SourceSettings
+from towerwatch.simulator.shift import Shift, nodding_off
+
+_NEWEST_FRAME = Room(samples=1, age_s=1.0)
+_PLAYED_FRAMES = Room(samples=240, age_s=1.0)
+_BLOCKS = Room(samples=2000, age_s=30.0)
+_SHUTDOWN_S = 0.8
+
+
+class LiveSensors:
+    """Checks every source when made, and reads them while entered."""
+
+    def __init__(self, sources: Mapping[SensorKind, SourceSettings], shift: Shift | None = None) -> None:
+        self._mailbox = Mailbox({kind: _room(settings) for kind, settings in sources.items()})
+        self._threads = [self._thread(settings, shift or nodding_off()) for settings in sources.values()]
+
+    def _thread(self, settings: SourceSettings, shift: Shift) -> Player | Connection:
+        block_s = settings.batch_s if isinstance(settings, SignalSettings) else 0.0
+        if settings.driver == SIMULATOR:
+            return Player(simulated(settings.kind, shift, block_s), settings, self._mailbox)
+        if settings.driver is None:
+            return Player(open_recorded(settings, block_s=block_s), settings, self._mailbox)
+        return Connection(find_driver(settings), settings, self._mailbox)
+
+    def __enter__(self) -> "LiveSensors":
+        start_s = time.monotonic()
+        for thread in self._threads:
+            if isinstance(thread, Player):
+                thread.start_s = start_s
+            thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for thread in self._threads:
+            thread.stop()
+        deadline_s = time.monotonic() + _SHUTDOWN_S
+        for thread in self._threads:
+            thread.join(deadline_s - time.monotonic())
+
+    def take(self, timeout_s: float) -> list[Sample | SensorFault]:
+        """Everything that has arrived, in the order it did; waits up to `timeout_s` for the first."""
+        return self._mailbox.take(timeout_s)
+
+    @property
+    def drops(self) -> dict[str, int]:
+        """Frames or blocks of each sensor that were not taken in time."""
+        return dict(self._mailbox.drops)
+
+
+def _room(settings: SourceSettings) -> Room:
+    if settings.kind != "camera":
+        return _BLOCKS
+    return _PLAYED_FRAMES if settings.driver in (None, SIMULATOR) else _NEWEST_FRAME

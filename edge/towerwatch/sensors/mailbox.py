@@ -1,0 +1,54 @@
+"""The bounded queue between the sensors' threads and the loop."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+
+from towerwatch.samples import Sample, SensorFault, SensorKind
+
+_MAX_FAULTS = 16
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much of one sensor may wait. Past either limit the oldest goes."""
+
+    samples: int
+    age_s: float
+
+
+class Mailbox:
+    def __init__(self, rooms: Mapping[SensorKind, Room]) -> None:
+        self._rooms = rooms
+        self._samples: dict[SensorKind, deque[tuple[int, float, Sample]]] = {kind: deque() for kind in rooms}
+        self._faults: deque[tuple[int, float, SensorFault]] = deque(maxlen=_MAX_FAULTS)
+        self._order = count()
+        self._arrived = threading.Condition()
+        self.drops: dict[str, int] = dict.fromkeys(rooms, 0)
+
+    def post(self, kind: SensorKind, sample: Sample) -> None:
+        now_s, room, waiting = time.monotonic(), self._rooms[kind], self._samples[kind]
+        with self._arrived:
+            waiting.append((next(self._order), now_s, sample))
+            while len(waiting) > room.samples or now_s - waiting[0][1] > room.age_s:
+                waiting.popleft()
+                self.drops[kind] += 1
+            self._arrived.notify()
+
+    def report(self, kind: SensorKind, detail: str) -> None:
+        now_s = time.monotonic()
+        with self._arrived:
+            self._faults.append((next(self._order), now_s, SensorFault(now_s, kind, detail)))
+            self._arrived.notify()
+
+    def take(self, timeout_s: float) -> list[Sample | SensorFault]:
+        queues = (self._faults, *self._samples.values())
+        with self._arrived:
+            self._arrived.wait_for(lambda: any(queues), timeout_s)
+            posted = sorted(entry for queue in queues for entry in queue)
+            for queue in queues:
+                queue.clear()
+        return [item for _, _, item in posted]

@@ -1,0 +1,253 @@
+"""Delimited text as people and spreadsheets save it, read as a stream."""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from towerwatch.errors import InputError, require_file
+from towerwatch.samples import Floats
+
+MAX_LINES_ABOVE_HEADER = 200
+MAX_LINE_CHARACTERS = 1 << 16
+
+# In a tie the first wins, so that a lone column may have decimal commas.
+_DELIMITERS = ";\t,| "
+_COMMENT_MARKS = ("#", "%")
+_CHUNK_CHARACTERS = 1 << 19
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+_TRUTH = {"true": 1.0, "yes": 1.0, "valid": 1.0, "false": 0.0, "no": 0.0, "invalid": 0.0}
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(
+    r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*(?:([ap])\.?m\.?)?\s*(?:([-+]\d\d):?(\d\d)?)?", re.IGNORECASE
+)
+
+
+def as_text(cell: str) -> str:
+    """The cell such that a spreadsheet shows it and does not run it."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def is_time_of_day(cell: str) -> bool:
+    return bool(_TIME_OF_DAY.search(cell))
+
+
+def _seconds_of_day(cell: str) -> float:
+    """The date is not read: its spelling is often ambiguous, and only differences of times matter."""
+    time = _TIME_OF_DAY.search(cell)
+    if not time:
+        raise ValueError(cell)
+    hour, minute, second, half, zone_hour, zone_minute = time.groups()
+    hours: float = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    if zone_hour:
+        hours -= int(zone_hour) + math.copysign(int(zone_minute or 0), float(zone_hour)) / 60
+    return hours * 3600 + int(minute) * 60 + float(second.replace(",", "."))
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: tuple[str, ...]
+    """Empty where the file has none."""
+    preamble: tuple[str, ...]
+    """The lines above the header."""
+    first_row: tuple[str, ...]
+    estimated_rows: float
+    delimiter: str
+    decimal_comma: bool
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and trimmed cells, at least as many as the header has."""
+        with self._body() as file:
+            yield from self._rows(file, self._lines_above)
+
+    def numbers(self, columns: Sequence[int], time_of_day: int | None = None) -> Iterator[Floats]:
+        """Chunks of (rows, columns), NaN where a cell is empty. Column `time_of_day` is read as seconds."""
+        lines_read = self._lines_above
+        with self._body() as file:
+            while text := file.read(_CHUNK_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS):
+                lines = text.removesuffix("\n").split("\n")
+                if not text.endswith("\n"):
+                    self._require_whole(lines[-1], lines_read + len(lines))
+                try:
+                    values = self._regular_numbers(text, lines, columns, time_of_day)
+                except ValueError:
+                    rows = self._rows(iter(lines), lines_read)
+                    values = np.array([self._row_numbers(*row, columns, time_of_day) for row in rows])
+                lines_read += len(lines)
+                if len(values):
+                    yield np.where(np.isinf(values), np.nan, values)
+
+    @property
+    def _lines_above(self) -> int:
+        return len(self.preamble) + bool(self.header)
+
+    @contextmanager
+    def _body(self) -> Iterator[TextIO]:
+        with _opened(self.path) as file:
+            for _ in range(self._lines_above):
+                file.readline()
+            yield file
+
+    def _rows(self, lines: Iterator[str], lines_before: int) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        header = list(self.header)
+        for row in reader:
+            cells, number = [cell.strip() for cell in row], lines_before + reader.line_num
+            if not any(cells) or cells == header or _is_comment(cells):
+                continue
+            if any(cells[len(header or self.first_row) :]):
+                raise InputError(
+                    f"{self.path} line {number} has more cells than the table has columns; "
+                    f"quote any cell that holds {self.delimiter!r}"
+                )
+            yield number, cells + [""] * (len(header or self.first_row) - len(cells))
+
+    def _regular_numbers(
+        self, text: str, lines: list[str], columns: Sequence[int], time_of_day: int | None
+    ) -> Floats:
+        """numpy's parser, many times faster, for the usual chunk in which every row is like the first."""
+        too_wide = any(self.first_row[len(self.header or self.first_row) :])
+        if (
+            too_wide
+            or not text.strip()
+            or text.count(self.delimiter) != len(lines) * (len(self.first_row) - 1)
+        ):
+            raise ValueError
+        if self.decimal_comma and self.delimiter != ",":
+            lines = text.replace(",", ".").splitlines()
+        converters = None if time_of_day is None else {time_of_day: _seconds_of_day}
+        return np.loadtxt(
+            lines, delimiter=self.delimiter, comments=None, usecols=columns, converters=converters, ndmin=2
+        )
+
+    def _row_numbers(
+        self, line: int, cells: list[str], columns: Sequence[int], time_of_day: int | None
+    ) -> list[float]:
+        values = []
+        for column in columns:
+            cell = cells[column]
+            try:
+                if column == time_of_day:
+                    values.append(_seconds_of_day(cell))
+                else:
+                    values.append(float(cell.replace(",", ".") if self.decimal_comma else cell))
+            except ValueError:
+                if cell.lower() not in _MISSING and cell.lower() not in _TRUTH:
+                    name = self.header[column] if self.header else f"column {column + 1}"
+                    expected = "time of day" if column == time_of_day else "plain number"
+                    raise InputError(
+                        f"{self.path} line {line}: {cell[:40]!r} under {name} is not a {expected}; "
+                        "correct it or remove the line"
+                    ) from None
+                values.append(_TRUTH.get(cell.lower(), math.nan))
+        return values
+
+    def _require_whole(self, line: str, number: int) -> None:
+        cells = _cells(line, self.delimiter)
+        if any(cells) and not _is_comment(cells) and len(cells) < _filled_width(self.first_row):
+            raise InputError(f"{self.path} is cut short in line {number}; copy it again or remove that line")
+
+
+def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) -> Table:
+    """`what` is the file's role. `is_header` recognises the header's cells, whatever stands above them.
+
+    Where no line passes, the table starts at its first row of numbers, under the line above if that fits.
+    """
+    with _opened(require_file(path, what)) as file:
+        lines = list(islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 2 * MAX_LINES_ABOVE_HEADER))
+    if any("\0" in line or len(line) >= MAX_LINE_CHARACTERS for line in lines):
+        raise _not_text(path)
+    start, delimiter, header = _find_header(lines, is_header) or _find_numbers(lines) or (len(lines), ",", [])
+    body = lines[start + bool(header) :]
+    rows = [cells for line in body if any(cells := _cells(line, delimiter)) and not _is_comment(cells)]
+    numbers = [cell for cells in rows for cell in cells if _NUMBER.fullmatch(cell)]
+    return Table(
+        path,
+        tuple(header),
+        tuple(line.rstrip("\n") for line in lines[:start]),
+        tuple(rows[0]) if rows else (),
+        len(rows)
+        * (path.stat().st_size - sum(map(len, lines[: len(lines) - len(body)])))
+        / max(sum(map(len, body)), 1),
+        delimiter,
+        decimal_comma=any("," in cell for cell in numbers) and not any("." in cell for cell in numbers),
+    )
+
+
+def _find_header(
+    lines: list[str], is_header: Callable[[list[str]], bool]
+) -> tuple[int, str, list[str]] | None:
+    for index, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
+        # numpy writes its header as a comment.
+        splits = {delimiter: _cells(line.lstrip("#% "), delimiter) for delimiter in _DELIMITERS}
+        delimiter = max(_DELIMITERS[:-1], key=lambda delimiter: len(splits[delimiter]))
+        below = next((line for line in lines[index + 1 :] if line.strip(_DELIMITERS + '"\n')), "")
+        if (
+            len(splits[delimiter]) == 1
+            and len(_cells(below, " ")) == len(splits[" "]) > 1
+            and _is_numeric(_cells(below, " "))
+        ):
+            delimiter = " "
+        cells = splits[delimiter]
+        is_title = _filled_width(cells) == 1 and any(
+            len(_cells(below, other)) > 1 and not _NUMBER.fullmatch(below.strip())
+            for other in _DELIMITERS[:-1]
+        )
+        if not is_title and is_header(cells):
+            return index, delimiter, cells
+        if _is_numeric(cells) and len(cells) > 1:
+            return None
+    return None
+
+
+def _find_numbers(lines: list[str]) -> tuple[int, str, list[str]] | None:
+    for index, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
+        for delimiter in sorted(_DELIMITERS, key=lambda delimiter: delimiter not in line):
+            cells = _cells(line, delimiter)
+            if _is_numeric(cells):
+                above = _cells(lines[index - 1], delimiter) if index else []
+                if any(above) and not _is_comment(above) and _filled_width(above) >= _filled_width(cells):
+                    return index - 1, delimiter, above
+                return index, delimiter, []
+    return None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    row = next(csv.reader([line.strip(" \n")], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in row]
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return max((number for number, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells if cell and not is_time_of_day(cell)]
+    return bool(numbers) and all(numbers)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith(_COMMENT_MARKS) and cells[0].lower() not in _MISSING
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not a table in UTF-8 text; check that it is the right file, or save it as CSV UTF-8"
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise _not_text(path) from error
