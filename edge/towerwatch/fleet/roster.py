@@ -53,7 +53,7 @@ class HeardState(_Tolerant):
     @property
     def sensor_faults(self) -> list[str]:
         faults = ("poor", "lost")
-        return [f"{kind} {sensor.status}" for kind, sensor in self.sensors.items() if sensor.status in faults]
+        return [f"{kind}_{sensor.status}" for kind, sensor in self.sensors.items() if sensor.status in faults]
 
 
 class HeardEvent(_Tolerant):

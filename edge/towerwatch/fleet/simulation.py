@@ -23,6 +23,7 @@ _FILES_PER_CONSOLE = 6
 _SPARE_FILES = 100
 # Consoles start one after another, as a broker's queue of new connections is short.
 _STARTS_PER_S = 200
+_STOPS_AT_ONCE = 10
 _SHORTEST_SLEEP_S = 0.02
 
 
@@ -52,11 +53,13 @@ class SimulatedConsole:
 
     def begin_stop(self) -> None:
         """No later run will close this one's alarms, so none is left standing in the alarm system."""
-        if not self._down:
-            for alarm in list(self._open_alarms.values()):
-                envelope = self._monitor.envelope(Event.topic_name, self.ticks * TICK_S, time.time())
-                closing = {"phase": "cleared", "state": "unknown", "reasons": ("stopped",)}
-                self._publish(alarm.model_copy(update=envelope | closing))
+        now_s = self.ticks * TICK_S
+        if self._down and self._open_alarms:
+            self._boot(now_s)
+        for alarm in list(self._open_alarms.values()):
+            envelope = self._monitor.envelope(Event.topic_name, now_s, time.time())
+            closing = {"phase": "cleared", "state": "unknown", "reasons": ("stopped",)}
+            self._publish(alarm.model_copy(update=envelope | closing))
         self._go_down(crashed=False)
 
     def close(self) -> None:
@@ -76,7 +79,9 @@ class SimulatedConsole:
     def _go_down(self, crashed: bool) -> None:
         if self.publisher and not self._down:
             if not crashed:
-                self._publish(self._monitor.farewell(self.ticks * TICK_S, time.time()))
+                farewell = self._monitor.farewell(self.ticks * TICK_S, time.time())
+                closed = {} if "controller" in self._open_alarms else {"episode_id": None}
+                self._publish(farewell.model_copy(update=closed))
             self.publisher.begin_stop(crashed)
             self._down, self.state = True, "unknown"
 
@@ -139,6 +144,17 @@ class Fleet:
                     console.step()
             time.sleep(max(now_s + _SHORTEST_SLEEP_S - time.monotonic(), 0))
 
+    def stop(self) -> None:
+        """A few at a time, so that each farewell gets out. The others play on, or they would look hung."""
+        everyone = self.consoles
+        while self.consoles:
+            self.consoles, leaving = self.consoles[:-_STOPS_AT_ONCE], self.consoles[-_STOPS_AT_ONCE:]
+            for console in leaving:
+                console.begin_stop()
+            self.run_for(_SHORTEST_SLEEP_S)
+        for console in everyone:
+            console.close()
+
 
 @contextmanager
 def simulated_fleet(
@@ -163,14 +179,11 @@ def simulated_fleet(
             )
             for index in range(count)
         ]
+        fleet = Fleet(consoles)
         try:
-            yield Fleet(consoles)
+            yield fleet
         finally:
-            for console in consoles:
-                console.begin_stop()
-                time.sleep(1 / _STARTS_PER_S)
-            for console in consoles:
-                console.close()
+            fleet.stop()
 
 
 def _allow_open_files(consoles: int) -> None:

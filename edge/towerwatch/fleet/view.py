@@ -92,4 +92,4 @@ def _notes(row: Row) -> list[str]:
         notes.insert(0, "ALARM OPEN")
     if row.shared_id:
         notes.insert(0, "TWO BOXES SHARE THIS ID")
-    return [*notes, *(["simulated"] if state.simulated else [])]
+    return list(dict.fromkeys([*notes, *(["simulated"] if state.simulated else [])]))

@@ -1,0 +1,53 @@
+"""The console that `feed_faults` mistreats: the real policy and publisher, with an episode every second.
+
+It prints each message once the publisher has it. A number on stdin steps its wall clock by that many seconds.
+"""
+
+import logging
+import select
+import sys
+import time
+from itertools import cycle
+from unittest.mock import patch
+
+from towerwatch.config import load_console
+from towerwatch.fleet.scenes import TICK_S, Act
+from towerwatch.fleet.simulation import SimulatedConsole
+from towerwatch.messages import Message
+from towerwatch.runtime.live import stop_on_signals
+
+_SCRIPT: tuple[Act, ...] = (*["eyes_shut"] * 4, *["rested"] * 6)
+_QUICK_POLICY = {
+    "blink_s": 0.1,
+    "microsleep_s": 0.25,
+    "sleep_s": 0.5,
+    "wake_s": 0.25,
+    "recovery_s": 0.25,
+    "perclos_threshold": 0.99,
+}
+_SPEED = 2.5
+
+
+def _report(message: Message) -> None:
+    print(message.topic_name, message.model_dump_json(), flush=True)
+
+
+def main(url: str, state_dir: str) -> None:
+    logging.getLogger("towerwatch").setLevel(logging.ERROR)
+    sensors = dict.fromkeys(("camera", "eeg", "gaze"), "sim")
+    config = load_console(
+        None, "c1", {**sensors, "broker": url, "state_dir": state_dir, "policy": _QUICK_POLICY}
+    )
+    console = SimulatedConsole(config, cycle(_SCRIPT), _report)
+    offset_s, true_time = 0.0, time.time
+    with stop_on_signals() as stop, patch("time.time", lambda: true_time() + offset_s):
+        while not stop.is_set():
+            console.step()
+            if select.select([sys.stdin], [], [], TICK_S / _SPEED)[0]:
+                offset_s += float(sys.stdin.readline())
+        console.begin_stop()
+        console.close()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
