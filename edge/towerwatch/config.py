@@ -109,7 +109,9 @@ def read_site(path: Path) -> tuple[Table, dict[str, Table]]:
     except UnicodeDecodeError:
         raise InputError(f"config {path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"config {path} is not valid TOML: {error}; correct that line") from None
+        repeated = " twice" in str(error) or "overwrite" in str(error)
+        cause = "has a duplicate console id or key" if repeated else "is not valid TOML"
+        raise InputError(f"config {path} {cause}: {error}; correct that line") from None
     entries = shared.pop("consoles", {})
     if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
         raise InputError(f"config {path}: write each console as a table, [consoles.ID]")

@@ -1,7 +1,7 @@
 """What sensors yield. Times are seconds on one monotonic clock; a file's first sample is at 0."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ Image = NDArray[np.uint8]
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    kind: ClassVar[SensorKind] = "camera"
+
     time_s: float
     image: Image
     """Grey (height, width) or BGR (height, width, 3)."""
@@ -23,6 +25,8 @@ class Frame:
 @dataclass(frozen=True, slots=True)
 class EegBlock:
     """One or more samples. Lost samples show as a jump in `times_s`; they are never filled in."""
+
+    kind: ClassVar[SensorKind] = "eeg"
 
     times_s: Floats
     samples_uv: Floats
@@ -41,6 +45,8 @@ class EegBlock:
 @dataclass(frozen=True, slots=True)
 class GazeBlock:
     """One or more samples. NaN is "not tracked at that moment"; None is "this tracker never reports it"."""
+
+    kind: ClassVar[SensorKind] = "gaze"
 
     times_s: Floats
     direction_deg: Floats | None

@@ -7,10 +7,13 @@ from typing import Annotated
 import typer
 
 from towerwatch import __version__
+from towerwatch.cli.check import check
 from towerwatch.cli.classify_eyes import classify_eyes
 from towerwatch.cli.demo import demo
+from towerwatch.cli.features import features
 from towerwatch.cli.guard import new_app, run_app
 from towerwatch.cli.replay import replay
+from towerwatch.cli.report import report
 from towerwatch.cli.run import run
 from towerwatch.cli.send import send
 from towerwatch.cli.simulate import simulate
@@ -41,6 +44,6 @@ def _common_options(
 def main() -> None:
     app = new_app("Watch a remote-tower console for fatigue, and publish its state over MQTT.")
     app.callback()(_common_options)
-    for command in (demo, run, replay, classify_eyes, send, watch, simulate):
+    for command in (demo, run, check, replay, report, features, classify_eyes, send, watch, simulate):
         app.command()(command)
     run_app(app, "towerwatch")

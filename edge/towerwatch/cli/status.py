@@ -6,9 +6,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from towerwatch.cli.advice import advice
 from towerwatch.cli.views import elapsed, event_line, number
 from towerwatch.messages import Availability, Event, Message, State
+from towerwatch.runtime.advice import advice
 
 _STATE_STYLES = {
     "normal": "bold black on green",

@@ -3,8 +3,8 @@
 import json
 from datetime import timedelta
 
-from towerwatch.cli.advice import advice
 from towerwatch.messages import Event, Message, State, topic
+from towerwatch.runtime.advice import advice
 
 # An unknown state that lasts this long is no passing glance, and gets its advice printed once.
 _ADVISE_AFTER_S = 4.0

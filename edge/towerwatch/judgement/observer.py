@@ -53,9 +53,7 @@ class Observer:
         elif isinstance(sample, SensorFault):
             self.watches[sample.sensor].fail(sample.detail)
         else:
-            self.watches["eeg" if isinstance(sample, EegBlock) else "gaze"].add(
-                sample.time_s, len(sample.times_s)
-            )
+            self.watches[sample.kind].add(sample.time_s, len(sample.times_s))
             if self.signals:
                 self.signals.windows.add(sample)
             if isinstance(sample, GazeBlock) and sample.lid_opening is not None and "gaze" in self._judges:

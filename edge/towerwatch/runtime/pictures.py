@@ -61,6 +61,10 @@ def annotate(
     return np.asarray(picture, dtype=np.uint8)
 
 
+def save_snapshot(path: Path, image: Image, reading: EyeReading, headline: str) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, annotate(image, reading, headline))[1].tobytes())
+
+
 def _describe(reading: EyeReading) -> str:
     if reading.picture != "ok":
         return f"camera {reading.picture}"

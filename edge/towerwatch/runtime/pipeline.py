@@ -36,7 +36,9 @@ class Pipeline:
         self.boot_id = boot_id or secrets.token_hex(4)
         self.outputs: list[Output] = []
         self.recorder: Recorder | None = None
-        signals = models.fusion and SignalPath(config, start_s, models.fusion, on_window=self._record)
+        signals = (
+            SignalPath(config, start_s, models.fusion, on_window=self._record) if models.fusion else None
+        )
         self.monitor = Monitor(config, start_s, self.boot_id, signals, on_closure=self._record)
         self._handovers = 0
         self._face_due_s = -math.inf

@@ -1,9 +1,9 @@
 """What a person can do about each reason for `unknown`."""
 
 _ADVICE = {
-    "no_face": "No face in the picture: aim the camera at it from about eye height, 50 to 100 cm away.",
+    "no_face": "No face in the picture: aim the camera at it from eye height, 50 to 100 cm away.",
     "camera_covered": "The picture is black or blank: uncover the lens, or light the face.",
-    "camera_blinded": "The picture is washed out: turn the camera away from the light, or lower its exposure.",
+    "camera_blinded": "The picture is washed out: turn the camera from the light, or lower its exposure.",
     "camera_frozen": "The picture does not change: reconnect the camera.",
     "eyes_dark": "The eyes are too dark to read: light the face, or raise the camera's exposure.",
     "eyes_glare": "Glare hides the eyes: move the lamp or the camera off the glasses' reflection.",

@@ -1,0 +1,1 @@
+"""The installer's self-check: a site file beforehand, then each box."""

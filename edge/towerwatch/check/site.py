@@ -1,0 +1,72 @@
+"""Checks every console of a site file, without touching a sensor."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from towerwatch.check.finding import Finding, failed
+from towerwatch.config import ConsoleConfig, Table, merge, validate_console
+from towerwatch.errors import InputError
+
+# Such a name is given by each box to whatever is plugged into it.
+_NUMBERED_DEVICE = re.compile(r"csi:\d*|\w+:/dev/(video|tty[A-Za-z]*|rfcomm)\d+|\w+:/dev/\w+/by-path/.*")
+
+
+def check_site(path: Path, shared: Table, entries: dict[str, Table]) -> list[Finding]:
+    problems: defaultdict[str, list[str]] = defaultdict(list)
+    consoles: list[ConsoleConfig] = []
+    for name, entry in entries.items():
+        try:
+            consoles.append(validate_console(merge(shared, entry | {"console": name}), path))
+        except InputError as error:
+            problems[str(error).removeprefix(f"config {path}: ")].append(name)
+    for console in consoles:
+        if not console.sources:
+            problems["no sensor is set; give it a camera, eeg or gaze"].append(console.console)
+
+    findings = [
+        failed(
+            "config", f"{'every console' if len(names) == len(entries) > 1 else ', '.join(names)}: {problem}"
+        )
+        for problem, names in problems.items()
+    ]
+    findings += _similar_ids(list(entries)) + _shared_sensors(consoles, entries)
+    return findings or [
+        Finding("config", "pass", f"{path}: {len(entries)} valid console{'s' * (len(entries) > 1)}")
+    ]
+
+
+def _similar_ids(names: list[str]) -> list[Finding]:
+    spellings: defaultdict[str, list[str]] = defaultdict(list)
+    for name in names:
+        spellings[name.casefold()].append(name)
+    return [
+        Finding("config", "fail", f"duplicate ids: {' and '.join(same)} differ only in case", "rename one")
+        for same in spellings.values()
+        if len(same) > 1
+    ]
+
+
+def _shared_sensors(consoles: list[ConsoleConfig], entries: dict[str, Table]) -> list[Finding]:
+    users: defaultdict[str, list[str]] = defaultdict(list)
+    labels: dict[str, str] = {}
+    for console in consoles:
+        own = merge({}, entries[console.console])
+        for kind, source in console.sources.items():
+            identity = source.identity
+            # A local path in the shared settings means each box's own; written twice, it is a copied entry.
+            if identity and not (
+                source.box_local and (kind not in own or _NUMBERED_DEVICE.fullmatch(identity))
+            ):
+                users[identity].append(console.console)
+                labels[identity] = f"{kind} {source.label}"
+    return [
+        Finding(
+            "config",
+            "fail",
+            f"{labels[identity]} is set for {' and '.join(names)}",
+            "give each its own sensor",
+        )
+        for identity, names in users.items()
+        if len(names) > 1
+    ]

@@ -1,0 +1,32 @@
+"""`towerwatch report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from towerwatch.errors import refuse_overwriting
+from towerwatch.progress import progress_bar
+
+
+def report(
+    recording: Annotated[Path, typer.Argument(help="A file made with --record.")],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="By default the recording's name, as .html."),
+    ] = None,
+) -> None:
+    """Write a recording as one self-contained HTML page."""
+    from towerwatch.recording.reader import Recording
+    from towerwatch.report.page import render
+    from towerwatch.report.timeline import read_timeline
+
+    source = Recording(recording)
+    out = out or recording.with_suffix(".html")
+    refuse_overwriting(out, [recording])
+    with progress_bar("Reading", source.size_bytes) as on_progress:
+        page = render(source, read_timeline(source, on_progress))
+    # As private as the recording that it shows.
+    out.touch(0o600)
+    out.write_text(page, encoding="utf-8")
+    print(out)

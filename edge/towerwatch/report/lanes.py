@@ -1,0 +1,145 @@
+"""The strips of the chart, as SVG whose x unit is the second and whose height is 100."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from towerwatch.judgement.settings import PolicySettings
+from towerwatch.messages import Command, Handover, Rating
+from towerwatch.report.timeline import Timeline
+from towerwatch.samples import SENSOR_KINDS, Floats
+from towerwatch.signals.names import BANDS_HZ
+
+# States and windows come every 2 s; a line is broken where more than one is missing.
+_LONGEST_JOINED_S = 5.0
+_MARGIN = 3
+_SCALES = {"samn_perelli": "Samn-Perelli", "kss": "KSS"}
+
+Series = dict[str, tuple[Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class Canvas:
+    duration_s: float
+
+    def lane(
+        self, title: str, shapes: str, legend: str = "", scale: tuple[str, str] = ("", ""), kind: str = ""
+    ) -> str:
+        svg = f'<svg viewBox="0 0 {self.duration_s:.1f} 100" preserveAspectRatio="none"><desc>{title}</desc>'
+        return (
+            f'<section class="lane {kind}"><header><h3>{title}</h3>{legend}</header>'
+            f'<div class="scale"><span>{scale[1]}</span><span>{scale[0]}</span></div>'
+            f'<div class="plot">{svg}{shapes}</svg></div></section>'
+        )
+
+    def lines(
+        self,
+        title: str,
+        series: Series,
+        span: tuple[float, float] | None = None,
+        limit: float | None = None,
+        log: bool = False,
+    ) -> str:
+        series = {
+            name: (times_s, values) for name, (times_s, values) in series.items() if np.isfinite(values).any()
+        }
+        if not series:
+            return self.lane(title, "", kind="empty")
+        known = np.concatenate([values[np.isfinite(values)] for _, values in series.values()])
+        low, high = span or (float(known.min()), float(known.max()))
+        warp = (lambda value: np.log10(np.maximum(value, 1e-3))) if log else np.asarray
+        bottom, height = warp(low), max(float(warp(high) - warp(low)), 1e-6)
+
+        def y_of(values: Any) -> Any:
+            return 100 - _MARGIN - (100 - 2 * _MARGIN) * (warp(values) - bottom) / height
+
+        shapes = "" if limit is None else self.rule(y_of(limit))
+        for index, (times_s, values) in enumerate(series.values()):
+            shapes += f'<path class="line c{index}" d="{_path(times_s, y_of(values))}"/>'
+        legend = "".join(
+            f'<span class="key c{index}">{name}</span>' for index, name in enumerate(series) if name
+        )
+        return self.lane(title, shapes, legend, (_short(low), _short(high)))
+
+    def rule(self, y: float) -> str:
+        return f'<path class="rule" d="M0 {y:.1f}H{self.duration_s:.1f}"/>'
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
+
+
+def _path(times_s: Floats, heights: Floats) -> str:
+    known = np.isfinite(heights)
+    times_s, heights = times_s[known], heights[known]
+    joined = np.diff(times_s, prepend=-np.inf) <= _LONGEST_JOINED_S
+    # A stroke of no length still shows as a dot, so a lone value is not lost.
+    return "".join(
+        f"L{time_s:.1f} {y:.0f}" if follows else f"M{time_s:.1f} {y:.0f}h0"
+        for time_s, y, follows in zip(times_s.tolist(), heights.tolist(), joined.tolist(), strict=True)
+    )
+
+
+def draw_lanes(timeline: Timeline, policy: PolicySettings) -> str:
+    canvas, perclos = Canvas(timeline.duration_s), timeline.state_field("perclos")
+    highest_perclos = float(np.fmax.reduce(perclos[1], initial=2 * policy.perclos_threshold))
+    bands = {band: timeline.feature(f"eeg_abs_{band}") for band in BANDS_HZ}
+    gates = {name: timeline.state_field("gate", name) for name in ("eeg", "gaze")}
+    quality: Series = {kind: timeline.state_field("sensors", kind, "quality") for kind in SENSOR_KINDS}
+    return "".join(
+        (
+            _states(canvas, timeline),
+            _commands(canvas, timeline),
+            _closures(canvas, timeline, policy),
+            canvas.lines("PERCLOS", {"": perclos}, (0, highest_perclos), limit=policy.perclos_threshold),
+            canvas.lines("Band powers (µV², log scale)", bands, log=True),
+            canvas.lines("Pupil (mm)", {"": timeline.feature("eye_pupil_mean_mm")}),
+            canvas.lines("GEEF-Net probability", {"": timeline.state_field("fatigue_probability")}, (0, 1)),
+            canvas.lines("Gate weights", gates, (0, 1)),
+            canvas.lines("Quality", quality, (0, 1)),
+        )
+    )
+
+
+def _states(canvas: Canvas, timeline: Timeline) -> str:
+    # Drawn last and outlined, so that three seconds of sleep still show across eight hours.
+    on_top = {"fatigued": 1, "asleep": 2}
+    runs = sorted(timeline.state_runs(), key=lambda run: on_top.get(run[2], 0))
+    shapes = "".join(
+        f'<rect class="{escape(name)}" x="{start_s:.2f}" width="{end_s - start_s:.2f}" height="100"/>'
+        for start_s, end_s, name in runs
+    )
+    return canvas.lane("State", shapes, kind="thin")
+
+
+def _closures(canvas: Canvas, timeline: Timeline, policy: PolicySettings) -> str:
+    top_s = 1.5 * policy.sleep_s
+    strokes = {"unknown": "", "c0": "", "fatigued": "", "asleep": ""}
+    limits_s = (policy.blink_s, policy.microsleep_s, policy.sleep_s)
+    for start_s, duration_s in timeline.closures_s.items():
+        style = list(strokes)[sum(duration_s >= limit_s for limit_s in limits_s)]
+        strokes[style] += f"M{start_s:.1f} 100v-{100 * min(duration_s / top_s, 1):.0f}h{duration_s:.2f}V100"
+    shapes = "".join(canvas.rule(100 - 100 * limit_s / top_s) for limit_s in limits_s[1:])
+    shapes += "".join(f'<path class="bars {style}" d="{path}"/>' for style, path in strokes.items())
+    names = zip(strokes, ("blink", "long", "microsleep", "sleep"), strict=True)
+    legend = "".join(f'<span class="key {style}">{name}</span>' for style, name in names)
+    return canvas.lane("Closures (s)", shapes, legend, ("0", f"{top_s:g}+"))
+
+
+def _commands(canvas: Canvas, timeline: Timeline) -> str:
+    marks = "".join(
+        f'<span class="mark" data-time="{time_s:.1f}">{escape(describe_command(command, brief=True))}</span>'
+        for time_s, command in timeline.commands
+    )
+    lane = canvas.lane("Ratings and hand-overs", "", kind="thin" if marks else "empty")
+    return lane.replace("</svg>", f"</svg>{marks}")
+
+
+def describe_command(command: Command, brief: bool = False) -> str:
+    if isinstance(command, Rating):
+        return str(command.value) if brief else f"{_SCALES[command.scale]} rating {command.value}"
+    if isinstance(command, Handover):
+        return "⇄" if brief else f"Hand-over to {command.controller or 'an unnamed controller'}"
+    return "shelve" if brief else f"Shelved for {command.duration_s:g} s"

@@ -1,0 +1,100 @@
+"""What a report shows, gathered in one pass over a recording. Times are seconds from its start."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from towerwatch.judgement.closures import Closure
+from towerwatch.messages import Command
+from towerwatch.recording.entries import FacePicture, TimedCommand
+from towerwatch.recording.reader import Recording
+from towerwatch.samples import Floats
+from towerwatch.signals.windows import WINDOW_S, Window
+
+Payload = dict[str, Any]
+
+
+@dataclass
+class Alarm:
+    category: str
+    start_s: float
+    reasons: list[str]
+    asleep: bool = False
+    end_s: float | None = None
+    ended_by: str = ""
+    face_jpeg: bytes | None = None
+
+
+@dataclass
+class Timeline:
+    feature_names: tuple[str, ...]
+    states: list[Payload] = field(default_factory=list)
+    alarms: dict[str, Alarm] = field(default_factory=dict)
+    closures_s: dict[float, float] = field(default_factory=dict)
+    """Duration by start; a long closure is recorded several times as it grows."""
+    commands: list[tuple[float, Command]] = field(default_factory=list)
+    window_times_s: list[float] = field(default_factory=list)
+    window_features: list[Floats] = field(default_factory=list)
+
+    @property
+    def duration_s(self) -> float:
+        ends_s = (start_s + length_s for start_s, length_s in self.closures_s.items())
+        return float(max(1.0, *(state["uptime_s"] for state in self.states[-1:]), *ends_s, 0))
+
+    def feature(self, name: str) -> tuple[Floats, Floats]:
+        column = self.feature_names.index(name)
+        return np.array(self.window_times_s), np.array(
+            [features[column] for features in self.window_features]
+        )
+
+    def state_field(self, *keys: str) -> tuple[Floats, Floats]:
+        """A number from each state message, NaN where it was null."""
+        values: list[Any] = self.states
+        for key in keys:
+            values = [value and value.get(key) for value in values]
+        return np.array([state["uptime_s"] for state in self.states]), np.array(values, dtype=float)
+
+    def state_runs(self) -> list[tuple[float, float, str]]:
+        """Start, end and name of each stretch in one state."""
+        starts = [
+            (state["uptime_s"], state["state"])
+            for index, state in enumerate(self.states)
+            if index == 0 or state["state"] != self.states[index - 1]["state"]
+        ]
+        ends_s = [start_s for start_s, _ in starts[1:]] + [self.duration_s]
+        return [(start_s, end_s, name) for (start_s, name), end_s in zip(starts, ends_s, strict=False)]
+
+
+def read_timeline(recording: Recording, on_progress: Callable[[float], None]) -> Timeline:
+    start_s, timeline, face = recording.header.start_s, Timeline(recording.header.feature_names), None
+    for entry in recording.read((Window, Closure, TimedCommand, FacePicture), messages=True):
+        if isinstance(entry, Window):
+            timeline.window_times_s.append(entry.start_s + WINDOW_S / 2 - start_s)
+            timeline.window_features.append(entry.features)
+        elif isinstance(entry, Closure):
+            timeline.closures_s[entry.start_s - start_s] = entry.duration_s
+        elif isinstance(entry, TimedCommand):
+            timeline.commands.append((entry.time_s - start_s, entry.command))
+        elif isinstance(entry, FacePicture):
+            face = entry.jpeg
+        elif isinstance(entry, dict) and entry["name"] == "state":
+            timeline.states.append(entry["payload"])
+            on_progress(recording.read_bytes)
+        elif isinstance(entry, dict) and entry["name"] == "event":
+            _follow_alarm(timeline.alarms, entry["payload"], face)
+    return timeline
+
+
+def _follow_alarm(alarms: dict[str, Alarm], event: Payload, face: bytes | None) -> None:
+    if event["phase"] == "raised":
+        shown = face if event["category"] == "fatigue" else None
+        alarms[event["id"]] = Alarm(event["category"], event["uptime_s"], event["reasons"], face_jpeg=shown)
+    if (alarm := alarms.get(event["id"])) is None:
+        return
+    if event["phase"] == "cleared":
+        alarm.end_s, alarm.ended_by = event["uptime_s"], ", ".join(event["reasons"])
+    else:
+        alarm.reasons = event["reasons"]
+        alarm.asleep = alarm.category == "fatigue" and event["state"] == "asleep"
