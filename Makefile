@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Tests wait on sockets and subprocesses more than they compute.
 TEST_WORKERS ?= 4
 
-.PHONY: demo test lint
+.PHONY: demo test lint bundle pins
 
 demo: .venv-demo/ready
 	.venv-demo/bin/towerwatch demo
@@ -20,4 +20,23 @@ lint: .venv-dev/ready
 .venv-%/ready: pyproject.toml hatch_build.py
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/pip install --quiet --editable ".[$*]"
+	touch $@
+
+# make bundle [PYTHON_VERSION=3.10] [ARCH=aarch64] [EXTRA=DIR | WITHOUT_EEG=1] [NEON=1] [OUT=dist]
+bundle: .venv-tools/ready
+	.venv-tools/bin/python systemd/bundle.py $(if $(PYTHON_VERSION),--python $(PYTHON_VERSION)) \
+		$(if $(ARCH),--arch $(ARCH)) $(if $(EXTRA),--extra "$(EXTRA)") $(if $(OUT),--out "$(OUT)") \
+		$(if $(filter-out 0,$(WITHOUT_EEG)),--without-eeg) $(if $(filter-out 0,$(NEON)),--neon)
+
+PIN = echo pip | .venv-tools/bin/uv pip compile pyproject.toml - --universal --python-version 3.10 \
+	--quiet --no-annotate --custom-compile-command "make pins"
+
+# Brings the bundle's pins in line with pyproject.toml, moving no pin that still fits.
+pins: .venv-tools/ready
+	$(PIN) --output-file systemd/pins.txt
+	$(PIN) --output-file systemd/pins-neon.txt --extra neon --constraints systemd/pins.txt
+
+.venv-tools/ready:
+	$(PYTHON) -m venv .venv-tools
+	.venv-tools/bin/pip install --quiet --upgrade pip packaging uv
 	touch $@
