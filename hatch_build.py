@@ -1,6 +1,6 @@
 """Build hook: converts the `mtcnn` package's weights to three ONNX nets, which travel in the wheel.
 
-`python hatch_build.py` does the same in a checkout. Each net takes grey uint8 images (n, 1, height, width)
+`python hatch_build.py` does the same in a checkout. Each net takes a grey uint8 image (1, 1, height, width)
 and returns, along axis 1: face logit, box offsets (left, top, right, bottom) and, from O-Net, five
 landmarks (all x, then all y). Offsets and landmarks are fractions of the input's side.
 """
@@ -29,7 +29,7 @@ POOLS = {
     "rnet": ((3, True), (3, False), (0, False)),
     "onet": ((3, True), (3, False), (2, True), (0, False)),
 }
-INPUT_SIDES = {"pnet": ("height", "width"), "rnet": (24, 24), "onet": (48, 48)}
+INPUT_SIDES = {"pnet": None, "rnet": 24, "onet": 48}
 
 
 class Chain:
@@ -81,7 +81,7 @@ def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
     if name == "pnet":
         kernel, bias = joined_heads(weights)
         chain.add("Conv", kernel.transpose(3, 2, 0, 1), bias)
-        output_shape = ["n", len(bias), "rows", "columns"]
+        output_shape = [1, len(bias), None, None]
     else:
         chain.add("Transpose", perm=[0, 3, 2, 1])
         chain.add("Flatten")
@@ -89,11 +89,15 @@ def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
         chain.add("PRelu", next(weights))
         kernel, bias = joined_heads(weights)
         chain.add("Gemm", kernel, bias)
-        output_shape = ["n", len(bias)]
+        output_shape = [1, len(bias)]
     graph = helper.make_graph(
         chain.nodes,
         name,
-        [helper.make_tensor_value_info("image", TensorProto.UINT8, ["n", 1, *INPUT_SIDES[name]])],
+        [
+            helper.make_tensor_value_info(
+                "image", TensorProto.UINT8, [1, 1, INPUT_SIDES[name], INPUT_SIDES[name]]
+            )
+        ],
         [helper.make_tensor_value_info(chain.tip, TensorProto.FLOAT, output_shape)],
         chain.constants,
     )
@@ -115,7 +119,7 @@ def write_nets(root: Path) -> None:
         partial.replace(root / FOLDER / name)
 
 
-class MtcnnHook(BuildHookInterface):
+class MtcnnHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         write_nets(Path(self.root))
 

@@ -74,7 +74,7 @@ def draw_person(picture: Image, look: Look, pose: Pose, place: Place) -> None:
     corner = centre - complex(left, top) - step * (1 + 1j) * _SPRITE_PX / 2
     transform = np.array(((step.real, -step.imag, corner.real), (step.imag, step.real, corner.imag)))
     head, cover = (cv2.warpAffine(layer, transform, region.shape[::-1]) for layer in _head(look, pose))
-    cv2.add(cv2.multiply(region, ~cover, scale=1 / 255), head, region)
+    cv2.add(cv2.multiply(region, cv2.bitwise_not(cover), scale=1 / 255), head, region)
 
 
 @lru_cache(maxsize=16)

@@ -16,15 +16,15 @@ from towerwatch.samples import Image
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import Square, View, cut, stretched
 
-SURE_LOGIT = 1.5
-"""O-Net's score above which a new face is believed."""
-
 _NETS = Path(__file__).parents[1] / "models" / "mtcnn"
 _PNET_CELL, _PNET_STRIDE, _RNET_SIDE, _ONET_SIDE = 12, 2, 24, 48
 _PYRAMID_STEP = 0.7
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_PNET_LOGIT, _RNET_LOGIT = 0.0, 0.0
-_MAX_PROPOSALS, _MAX_FACES = 12, 3
+# Lenient, because a turned head in infrared scores low until O-Net has framed it well.
+_PNET_LOGIT, _RNET_LOGIT, _SECOND_LOOK_LOGIT = -0.5, -1.5, -3.0
+_NEW_FACE_LOGIT = 1.0
+_WELL_FRAMED = 0.15
+_MAX_PROPOSALS, _MAX_FACES = 16, 3
 _PROPOSAL_OVERLAP, _SAME_FACE_OVERLAP = 0.5, 0.3
 
 
@@ -37,16 +37,23 @@ class Cascade:
         """The faces of at least that height that are roughly upright in `view`."""
         weighed = [self._weigh(image, square) for square in self._propose(view, smallest_px)]
         likely = _best_apart([pair for pair in weighed if pair[0] > _RNET_LOGIT], _SAME_FACE_OVERLAP)
-        examined = [self.examine(image, square) for square in likely[:_MAX_FACES]]
-        return [face for logit, face in examined if logit > SURE_LOGIT]
+        faces = [self.examine(image, square) for square in likely[:_MAX_FACES]]
+        return [face for face in faces if face.logit > _NEW_FACE_LOGIT]
 
     def _weigh(self, image: Image, square: Square) -> tuple[float, Square]:
         """R-Net's logit that the square holds a face, and a better square."""
         logit, *edges = _run(self._rnet, stretched(cut(image, square, _RNET_SIDE))).tolist()
         return logit, _adjusted(square, *edges)
 
-    def examine(self, image: Image, square: Square) -> tuple[float, Face]:
-        """O-Net's logit that the square holds a face, and that face in a square that is level with it."""
+    def examine(self, image: Image, square: Square) -> Face:
+        """What O-Net makes of the square, whether or not it holds a face."""
+        face = self._look(image, square)
+        # O-Net's landmarks lean toward the middle of its input, so a badly framed face gets a second look.
+        if face.logit > _SECOND_LOOK_LOGIT and square.misfit(face.square) > _WELL_FRAMED:
+            return self._look(image, face.square)
+        return face
+
+    def _look(self, image: Image, square: Square) -> Face:
         logit, left, top, right, bottom, *marks = _run(
             self._onet, stretched(cut(image, square, _ONET_SIDE))
         ).tolist()
@@ -59,7 +66,7 @@ class Cascade:
         box = _adjusted(square, left, top, right, bottom)
         fitted = Square(box.centre_px, cmath.rect(box.side_px, cmath.phase(level)))
         width = (1 + right - left) * square.side_px / box.side_px
-        return logit, Face(fitted, width, *map(fitted.offset_of, (left_eye, right_eye, nose, mouth)))
+        return Face(fitted, logit, width, *map(fitted.offset_of, (left_eye, right_eye, nose, mouth)))
 
     def _propose(self, view: View, smallest_px: float) -> list[Square]:
         height, width = view.pixels.shape

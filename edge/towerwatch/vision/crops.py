@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from towerwatch.samples import Frame, Image
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.eyes import look_at_eyes
+from towerwatch.vision.eyes import look_at_eyes, probability
 from towerwatch.vision.tracker import FaceTracker
 
 
@@ -14,4 +14,4 @@ def eye_crops(frames: Iterable[Frame]) -> Iterator[tuple[int, str, Image, float]
     for index, frame in enumerate(frames):
         if face := tracker.update(frame):
             for eye in look_at_eyes(frame.image, face, classifier):
-                yield index, eye.side, eye.crop, eye.closed_probability
+                yield index, eye.side, eye.crop, probability(eye.closed_log_odds)

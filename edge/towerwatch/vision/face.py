@@ -15,6 +15,8 @@ class Face(NamedTuple):
     """Left and right are as seen in the picture. Landmarks are offsets within `square`."""
 
     square: Square
+    logit: float
+    """O-Net's log-odds that this is a face; low when it is half hidden or turned far."""
     width: float
     """Of the face's box, as a fraction of the square's side."""
     left_eye: complex

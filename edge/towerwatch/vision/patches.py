@@ -35,6 +35,10 @@ class Square(NamedTuple):
     def part(self, offset: complex, scale: complex = 1) -> "Square":
         return Square(self.at(offset), self.across_px * scale)
 
+    def misfit(self, other: "Square") -> float:
+        """How far `other` is from this square in place, size and roll together; 1 is about a side."""
+        return abs(self.offset_of(other.centre_px)) + abs(other.across_px / self.across_px - 1) / 2
+
 
 class View(NamedTuple):
     """A small grey copy of part of a frame, and where it lies in that frame."""

@@ -1,36 +1,78 @@
-"""The camera path: one frame in, one EyeReading out."""
+"""The camera path: one frame in, one EyeReading out. See docs/camera.md."""
 
 from pathlib import Path
 
 from towerwatch.evidence import EyeReading
 from towerwatch.samples import Frame
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.eyes import look_at_eyes
+from towerwatch.vision.eyes import look_at_eyes, probability
+from towerwatch.vision.face import Face
+from towerwatch.vision.head import HEAD_DOWN, Head
 from towerwatch.vision.health import Repeats
+from towerwatch.vision.lids import Lids
 from towerwatch.vision.tracker import FaceTracker
 
-_FROZEN_AFTER_S = 4.0
+# A picture that froze during a blink must not ripen into a microsleep while it is not yet called frozen.
+_STALE_AFTER_S, _FROZEN_AFTER_S = 0.5, 4.0
+_NOT_AN_EYE, _SETTLED_NOT_AN_EYE = 0.0, 1.5
+_OTHER_EYE_PULL = 1.5
 
 
 class EyeReader:
     def __init__(self, model: Path | None = None, closed_fraction: float = 0.8) -> None:
         self._classifier = EyeClassifier(model)
-        self.model_path = self._classifier.path
+        self._closed_fraction = closed_fraction
         self._repeats = Repeats()
+        self.model_path = self._classifier.path
         self.reset()
 
     def reset(self) -> None:
         """Forget the person in the seat."""
         self._tracker = FaceTracker()
+        self._head, self._lids = Head(), Lids(self._closed_fraction)
 
     def read(self, frame: Frame) -> EyeReading:
-        if self._repeats.unchanged_for_s(frame) >= _FROZEN_AFTER_S:
-            return EyeReading(frame.time_s, "frozen")
+        unchanged_s = self._repeats.unchanged_for_s(frame)
         face = self._tracker.update(frame)
-        if face is None:
-            return EyeReading(frame.time_s, self._tracker.picture)
-        eyes = [eye for eye in look_at_eyes(frame.image, face, self._classifier) if not eye.problem]
-        if not eyes:
-            return EyeReading(frame.time_s, face=True, unobserved="hidden", face_box_px=face.box_px)
-        probability = min(eye.closed_probability for eye in eyes)
-        return EyeReading(frame.time_s, "ok", True, probability > 0.5, probability, face_box_px=face.box_px)
+        picture = self._tracker.picture
+        if picture == "ok" and unchanged_s >= _FROZEN_AFTER_S:
+            picture = "frozen"
+        if face is None or picture != "ok":
+            return EyeReading(frame.time_s, picture, adapted=self._lids.adapted)
+        if unchanged_s >= _STALE_AFTER_S:
+            return EyeReading(frame.time_s, face=True, unobserved="frozen", adapted=self._lids.adapted)
+        return self._read_face(frame, face)
+
+    def _read_face(self, frame: Frame, face: Face) -> EyeReading:
+        time_s = frame.time_s
+        doubt = self._head.update(time_s, face)
+        eyes = look_at_eyes(frame.image, face, self._classifier)
+        limit = _SETTLED_NOT_AN_EYE if self._lids.is_settled(time_s) else _NOT_AN_EYE
+        seen = [eye for eye in eyes if not eye.problem and eye.not_an_eye_log_odds < limit]
+        closed, log_odds = None, 0.0
+        if seen:
+            # The more open eye decides; the other only tips it when it is undecided.
+            each = [eye.closed_log_odds for eye in seen]
+            log_odds = min(sum(each) / len(each), min(each) + _OTHER_EYE_PULL)
+            closed = self._lids.verdict(time_s, log_odds, doubt)
+        if closed is False:
+            self._head.learn(time_s, face)
+
+        unobserved = None
+        if closed is None:
+            unobserved = (
+                doubt.reason if doubt and (seen or doubt is HEAD_DOWN) else eyes[0].problem or "hidden"
+            )
+            seen = []
+        return EyeReading(
+            time_s,
+            face=True,
+            closed=closed,
+            closed_probability=probability(log_odds) if seen else None,
+            unobserved=unobserved,
+            head_down=self._head.down and closed is not False,
+            head_moving=self._head.is_moving(time_s),
+            adapted=self._lids.adapted,
+            face_box_px=face.box_px,
+            eyes_px=tuple((e.square.centre_px.real, e.square.centre_px.imag, e.square.side_px) for e in seen),
+        )

@@ -3,7 +3,7 @@
 import math
 
 from towerwatch.evidence import Picture
-from towerwatch.samples import Frame, Image
+from towerwatch.samples import Frame
 from towerwatch.vision.cascade import Cascade
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import Square, square_view
@@ -16,12 +16,11 @@ _SAME_THING_LIKENESS = 0.75
 _EXAMINE_EVERY_S = 0.5
 _KEEP_LOGIT = -1.0
 _UNCONFIRMED_FOR_S = 2.0
-_WELL_FRAMED = 0.15
 
 _NEARBY_SCALE, _NEARBY_VIEW_SIDE, _NEARBY_SMALLEST = 2.2, 40, 0.75
 _NEARBY_EVERY_S = 0.09
 _SEAT_RADIUS = 1.0
-_BODY_OFFSET, _BODY_SCALE = 0.9j, 2.0
+_BODY_OFFSET, _BODY_SCALE = 1.1j, 1.8
 _BODY_LIKENESS = 0.7
 _HOLD_SEAT_S = 5.0
 
@@ -66,18 +65,11 @@ class FaceTracker:
             lock.face = lock.face._replace(square=inner.part(0, 1 / _TEMPLATE_SCALE))
         if likeness > _UNCHANGED_LIKENESS and age_s < _EXAMINE_EVERY_S:
             return lock.face
-        logit, face = self._examine(frame.image, lock.face.square)
-        if logit > _KEEP_LOGIT:
+        face = self._cascade.examine(frame.image, lock.face.square)
+        if face.logit > _KEEP_LOGIT:
             self._lock = _Lock(frame, face)
             return face
         return lock.face if likeness > _SAME_THING_LIKENESS and age_s < _UNCONFIRMED_FOR_S else None
-
-    def _examine(self, image: Image, square: Square) -> tuple[float, Face]:
-        logit, face = self._cascade.examine(image, square)
-        # O-Net's landmarks lean toward the middle of its input, so a badly framed face gets a second look.
-        if logit > _KEEP_LOGIT and _misfit(square, face.square) > _WELL_FRAMED:
-            return self._cascade.examine(image, face.square)
-        return logit, face
 
     def _find(self, frame: Frame) -> Face | None:
         lock = self._lock
@@ -89,9 +81,9 @@ class FaceTracker:
             holding = self.seat_taken and frame.time_s - lock.time_s < _HOLD_SEAT_S
             faces = self._nearby(frame, seat) if holding or self._tracking else []
             faces = faces or self._search.faces(frame)
-            at_seat = [face for face in faces if _misfit(seat, face.square) < _SEAT_RADIUS]
+            at_seat = [face for face in faces if seat.misfit(face.square) < _SEAT_RADIUS]
             if at_seat or holding:
-                faces = sorted(at_seat, key=lambda face: _misfit(seat, face.square))[:1]
+                faces = sorted(at_seat, key=lambda face: seat.misfit(face.square))[:1]
         return self._take(frame, max(faces, key=lambda face: face.square.side_px)) if faces else None
 
     def _nearby(self, frame: Frame, seat: Square) -> list[Face]:
@@ -101,11 +93,12 @@ class FaceTracker:
         view = square_view(frame.image, seat.part(0, _NEARBY_SCALE), _NEARBY_VIEW_SIDE)
         return self._cascade.search(frame.image, view, _NEARBY_SMALLEST * seat.side_px)
 
-    def _take(self, frame: Frame, found: Face) -> Face:
-        if self._lock and _misfit(self._lock.face.square, found.square) >= _SEAT_RADIUS:
+    def _take(self, frame: Frame, face: Face) -> Face:
+        if self._lock and self._lock.face.square.misfit(face.square) >= _SEAT_RADIUS:
             self.strangers += 1
-        logit, refined = self._examine(frame.image, found.square)
-        face = refined if logit > _KEEP_LOGIT else found
+        # Looked at level and centred, as it will be from now on, so that its landmarks do not jump later.
+        level = self._cascade.examine(frame.image, face.square)
+        face = level if level.logit > _KEEP_LOGIT else face
         self._lock, self._rival_s, self.seat_taken = _Lock(frame, face), frame.time_s, True
         return face
 
@@ -119,8 +112,3 @@ class _Lock:
         self.template = Template(frame.image, face.square.part(0, _TEMPLATE_SCALE))
         upright = Square(face.square.centre_px, face.square.side_px)
         self.body = Snapshot(frame.image, upright.part(_BODY_OFFSET, _BODY_SCALE))
-
-
-def _misfit(square: Square, other: Square) -> float:
-    """How far `other` is from `square` in place, size and roll together; 1 is about a side."""
-    return abs(square.offset_of(other.centre_px)) + abs(other.across_px / square.across_px - 1) / 2

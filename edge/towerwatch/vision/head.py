@@ -1,0 +1,80 @@
+"""How the head is held and moved, against the way this person holds it while their eyes are open."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from towerwatch.vision.face import Face
+from towerwatch.vision.usual import Usual
+
+# O-Net's landmarks show about 0.6 of a true angle, so these are some 17 and 50 degrees.
+_DOWN_DEG, _TURNED_DEG = 10.0, 30.0
+_DOWN_HYSTERESIS_DEG = 3.0
+# Above the median, so that a spell of looking up does not make straight ahead count as down.
+_USUAL_PITCH_QUANTILE = 0.7
+_SURE_LOGIT, _UNSURE_DROP = 2.0, 2.0
+
+# Distances are in face heights. Landmarks jitter by up to 0.03.
+_TURNING_SHIFT, _TURNING_WITHIN_S = 0.06, 0.5
+_MOVING_SHIFT, _MOVING_FOR_S = 0.12, 1.5
+_MAX_FPS = 240
+
+
+class Doubt(NamedTuple):
+    """A reason why lids that look shut may belong to someone who is awake."""
+
+    reason: str
+    patience_s: float
+    """Lids that look shut for this long count as shut after all."""
+
+
+# The policy has its own alarm for a head that stays down.
+HEAD_DOWN = Doubt("head_down", math.inf)
+_TURNED = Doubt("head_turned", 10.0)
+_UNSURE = Doubt("unsure_face", 10.0)
+# People lower their lids while they swing their gaze across.
+_TURNING = Doubt("head_turning", 1.0)
+
+
+class Head:
+    def __init__(self) -> None:
+        self._pitch_deg, self._yaw_deg, self._logit = Usual(_USUAL_PITCH_QUANTILE), Usual(0.5), Usual(0.5)
+        self._noses: deque[tuple[float, complex]] = deque(maxlen=round(_MAX_FPS * _TURNING_WITHIN_S))
+        self._rest_px: complex | None = None
+        self._moved_s = -math.inf
+        self.down = False
+
+    def learn(self, time_s: float, face: Face) -> None:
+        """Call this only while the eyes are seen open: a sleeper's pose must not become the usual one."""
+        self._pitch_deg.add(time_s, face.pitch_deg)
+        self._yaw_deg.add(time_s, face.yaw_deg)
+        self._logit.add(time_s, face.logit)
+
+    def is_moving(self, time_s: float) -> bool:
+        return time_s - self._moved_s < _MOVING_FOR_S
+
+    def update(self, time_s: float, face: Face) -> Doubt | None:
+        nose_px, height_px = face.square.at(face.nose), face.square.side_px
+        if self._rest_px is None:
+            self._rest_px = nose_px
+        if abs(nose_px - self._rest_px) > _MOVING_SHIFT * height_px:
+            self._rest_px, self._moved_s = nose_px, time_s
+        self._noses.append((time_s, nose_px))
+        while time_s - self._noses[0][0] > _TURNING_WITHIN_S:
+            self._noses.popleft()
+
+        if self._pitch_deg.value is not None:
+            limit_deg = _DOWN_DEG - _DOWN_HYSTERESIS_DEG * self.down
+            self.down = face.pitch_deg - self._pitch_deg.value > limit_deg
+        if self.down:
+            return HEAD_DOWN
+        if self._yaw_deg.value is not None and abs(face.yaw_deg - self._yaw_deg.value) > _TURNED_DEG:
+            return _TURNED
+        # A mask or a headset lowers the score for good, so a low one that is usual is no reason for doubt.
+        if face.logit < _SURE_LOGIT and (
+            self._logit.value is None or face.logit < self._logit.value - _UNSURE_DROP
+        ):
+            return _UNSURE
+        if abs((nose_px - self._noses[0][1]).real) > _TURNING_SHIFT * height_px:
+            return _TURNING
+        return None

@@ -1,0 +1,30 @@
+"""What is usual for the person in the seat."""
+
+import math
+from collections import deque
+
+_SAMPLE_EVERY_S = 0.19
+_MEMORY_S = 300.0
+_KNOWN_AFTER_SAMPLES = 3
+_SORT_EVERY_FRACTION = 0.05
+
+
+class Usual:
+    """A quantile of the last five minutes' worth of values, sampled evenly whatever the frame rate."""
+
+    def __init__(self, quantile: float) -> None:
+        self._quantile = quantile
+        self._samples: deque[float] = deque(maxlen=round(_MEMORY_S / _SAMPLE_EVERY_S))
+        self._sampled_s = -math.inf
+        self._unsorted = 0
+        self.value: float | None = None
+
+    def add(self, time_s: float, value: float) -> None:
+        if time_s - self._sampled_s < _SAMPLE_EVERY_S:
+            return
+        self._sampled_s = time_s
+        self._samples.append(value)
+        self._unsorted += 1
+        count = len(self._samples)
+        if count >= _KNOWN_AFTER_SAMPLES and self._unsorted >= _SORT_EVERY_FRACTION * count:
+            self.value, self._unsorted = sorted(self._samples)[int(self._quantile * count)], 0
