@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -28,6 +28,9 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECAS
 _TIME_OF_DAY = re.compile(
     r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*(?:([ap])\.?m\.?)?\s*(?:([-+]\d\d):?(\d\d)?)?", re.IGNORECASE
 )
+
+# The index of the table's first line, its delimiter and its header.
+_Start = tuple[int, str, list[str]]
 
 
 def as_text(cell: str) -> str:
@@ -123,10 +126,11 @@ class Table:
             raise ValueError
         if self.decimal_comma and self.delimiter != ",":
             lines = text.replace(",", ".").splitlines()
-        converters = None if time_of_day is None else {time_of_day: _seconds_of_day}
-        return np.loadtxt(
+        converters: Any = None if time_of_day is None else {time_of_day: _seconds_of_day}
+        values: Floats = np.loadtxt(
             lines, delimiter=self.delimiter, comments=None, usecols=columns, converters=converters, ndmin=2
         )
+        return values
 
     def _row_numbers(
         self, line: int, cells: list[str], columns: Sequence[int], time_of_day: int | None
@@ -168,55 +172,51 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
     start, delimiter, header = _find_header(lines, is_header) or _find_numbers(lines) or (len(lines), ",", [])
     body = lines[start + bool(header) :]
     rows = [cells for line in body if any(cells := _cells(line, delimiter)) and not _is_comment(cells)]
-    numbers = [cell for cells in rows for cell in cells if _NUMBER.fullmatch(cell)]
+    numbers = "".join(cell for cells in rows for cell in cells if _NUMBER.fullmatch(cell))
+    sampled = sum(map(len, body))
+    body_bytes = path.stat().st_size - (sum(map(len, lines)) - sampled)
     return Table(
         path,
         tuple(header),
-        tuple(line.rstrip("\n") for line in lines[:start]),
-        tuple(rows[0]) if rows else (),
-        len(rows)
-        * (path.stat().st_size - sum(map(len, lines[: len(lines) - len(body)])))
-        / max(sum(map(len, body)), 1),
-        delimiter,
-        decimal_comma=any("," in cell for cell in numbers) and not any("." in cell for cell in numbers),
+        preamble=tuple(line.rstrip("\n") for line in lines[:start]),
+        first_row=tuple(rows[0]) if rows else (),
+        estimated_rows=len(rows) * body_bytes / max(sampled, 1),
+        delimiter=delimiter,
+        decimal_comma="," in numbers and "." not in numbers,
     )
 
 
-def _find_header(
-    lines: list[str], is_header: Callable[[list[str]], bool]
-) -> tuple[int, str, list[str]] | None:
-    for index, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
+def _find_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> _Start | None:
+    filled = [(index, line) for index, line in enumerate(lines) if line.strip(_DELIMITERS + '"\n')]
+    for (index, line), (_, below) in pairwise([*filled[:MAX_LINES_ABOVE_HEADER], (0, "")]):
         # numpy writes its header as a comment.
-        splits = {delimiter: _cells(line.lstrip("#% "), delimiter) for delimiter in _DELIMITERS}
-        delimiter = max(_DELIMITERS[:-1], key=lambda delimiter: len(splits[delimiter]))
-        below = next((line for line in lines[index + 1 :] if line.strip(_DELIMITERS + '"\n')), "")
-        if (
-            len(splits[delimiter]) == 1
-            and len(_cells(below, " ")) == len(splits[" "]) > 1
-            and _is_numeric(_cells(below, " "))
-        ):
-            delimiter = " "
-        cells = splits[delimiter]
-        is_title = _filled_width(cells) == 1 and any(
-            len(_cells(below, other)) > 1 and not _NUMBER.fullmatch(below.strip())
-            for other in _DELIMITERS[:-1]
-        )
-        if not is_title and is_header(cells):
+        delimiter, cells = _split(line.lstrip("#% "))
+        delimiter_below, cells_below = _split(below)
+        if delimiter_below == " " and len(cells) == 1:
+            delimiter, cells = " ", _cells(line.lstrip("#% "), " ")
+        is_title = _filled_width(cells) == 1 < _filled_width(cells_below)
+        if not is_title and is_header(cells) and not (_is_comment([line]) and _is_comment([below])):
             return index, delimiter, cells
-        if _is_numeric(cells) and len(cells) > 1:
-            return None
     return None
 
 
-def _find_numbers(lines: list[str]) -> tuple[int, str, list[str]] | None:
+def _split(line: str) -> tuple[str, list[str]]:
+    """By the likeliest delimiter. Commas may be decimal, and spaces separate only numbers."""
+    for delimiter in _DELIMITERS:
+        if _is_numeric(cells := _cells(line, delimiter)):
+            return delimiter, cells
+    delimiter = max(_DELIMITERS.strip(" "), key=lambda delimiter: len(_cells(line, delimiter)))
+    return delimiter, _cells(line, delimiter)
+
+
+def _find_numbers(lines: list[str]) -> _Start | None:
     for index, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
-        for delimiter in sorted(_DELIMITERS, key=lambda delimiter: delimiter not in line):
-            cells = _cells(line, delimiter)
-            if _is_numeric(cells):
-                above = _cells(lines[index - 1], delimiter) if index else []
-                if any(above) and not _is_comment(above) and _filled_width(above) >= _filled_width(cells):
-                    return index - 1, delimiter, above
-                return index, delimiter, []
+        delimiter, cells = _split(line)
+        if _is_numeric(cells):
+            above = _cells(lines[index - 1], delimiter) if index else []
+            if _filled_width(above) >= _filled_width(cells) and not _is_comment(above):
+                return index - 1, delimiter, above
+            return index, delimiter, []
     return None
 
 
@@ -230,8 +230,8 @@ def _filled_width(cells: Sequence[str]) -> int:
 
 
 def _is_numeric(cells: list[str]) -> bool:
-    numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells if cell and not is_time_of_day(cell)]
-    return bool(numbers) and all(numbers)
+    others = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
+    return len(others) < sum(map(bool, cells)) and all(map(is_time_of_day, others))
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """What BrainFlow knows about a board, and the little that it does not tell."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.resources import files
@@ -100,3 +101,12 @@ def describe(name: str) -> Board:
         raise InputError(
             f"BrainFlow's {name.lower()} is not an EEG board; name the headset's board"
         ) from error
+
+
+def eeg_boards() -> list[Board]:
+    load_brainflow()
+    boards = []
+    for name in board_ids():
+        with suppress(InputError):
+            boards.append(describe(name))
+    return boards

@@ -12,12 +12,18 @@ from towerwatch.sensors.timeline import Timeline
 
 # Loss only ever lengthens an interval. One this much shorter than the period shows that the stamps jitter.
 _EARLY_PERIODS = 0.6
+_LATE_PERIODS = 1.5
+# So do many long ones: stamps in whole milliseconds at 800 Hz are 1 or 2 ms apart.
+_MOST_LATE_FRACTION = 0.1
+_MOST_LATE_COUNT = 3
 _JITTER_MEMORY_S = 30.0
 _LONGEST_BURST_S = 0.75
+_SHORTEST_SPAN_S = 0.5
 # The timeline follows drift once for each block that it is given.
 _PIECE_S = 1.0
 _USUAL_RATES_HZ = (100, 125, 128, 160, 200, 220, 250, 256, 300, 400, 500, 512, 600, 1000, 1024, 2000, 2048)
 _CRYSTAL_TOLERANCE = 0.005
+_RATE_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,17 +35,26 @@ class Counter:
     samples_per_packet: int = 1
 
 
+def _jitters(periods: Floats) -> bool:
+    most_late = max(_MOST_LATE_COUNT, _MOST_LATE_FRACTION * len(periods))
+    return bool(periods.min() < _EARLY_PERIODS or (periods >= _LATE_PERIODS).sum() > most_late)
+
+
+def rates_agree(first_hz: float, second_hz: float) -> bool:
+    return math.isclose(first_hz, second_hz, rel_tol=_RATE_TOLERANCE)
+
+
 def measured_rate_hz(stamps_s: Floats) -> float | None:
     """None where the stamps are too few or too coarse to tell."""
     steps_s = np.diff(stamps_s)
     if not (steps_s > 0).any():
         return None
     usual_s = float(np.median(steps_s))
-    if usual_s > 0 and steps_s.min() > _EARLY_PERIODS * usual_s:
-        rate_hz = 1 / float(steps_s[steps_s < (2 - _EARLY_PERIODS) * usual_s].mean())
+    if usual_s > 0 and not _jitters(steps_s / usual_s):
+        rate_hz = 1 / float(steps_s[steps_s < _LATE_PERIODS * usual_s].mean())
     else:
         unbroken_s = max((stamps_s[run] for run in slices_between(steps_s > _LONGEST_BURST_S)), key=len)
-        if unbroken_s[-1] - unbroken_s[0] < _LONGEST_BURST_S:
+        if unbroken_s[-1] - unbroken_s[0] < _SHORTEST_SPAN_S:
             return None
         rate_hz = 1 / float(np.polyfit(np.arange(len(unbroken_s)), unbroken_s - unbroken_s[0], 1)[0])
     nearest_hz = min(_USUAL_RATES_HZ, key=lambda usual_hz: abs(usual_hz - rate_hz))
@@ -88,7 +103,7 @@ class EegClock:
         before_s = stamps_s[0] - 1 / self._rate_hz if self._stamp_s is None else self._stamp_s
         self._stamp_s = float(stamps_s[-1])
         periods = np.diff(stamps_s, prepend=before_s) * self._rate_hz
-        if periods.min() < _EARLY_PERIODS:
+        if _jitters(periods):
             self._jitter_until_s = self._stamp_s + _JITTER_MEMORY_S
         lost = np.maximum(np.round(periods) - 1, 0)
         # Among jittery stamps a long gap is still found, by the timeline.

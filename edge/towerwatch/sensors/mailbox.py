@@ -11,6 +11,9 @@ from towerwatch.samples import Sample, SensorFault, SensorKind
 
 _MAX_FAULTS = 16
 
+# Its place in the order of arrival, and when it came.
+_Posted = tuple[int, float, Sample | SensorFault]
+
 
 @dataclass(frozen=True)
 class Room:
@@ -23,8 +26,8 @@ class Room:
 class Mailbox:
     def __init__(self, rooms: Mapping[SensorKind, Room]) -> None:
         self._rooms = rooms
-        self._samples: dict[SensorKind, deque[tuple[int, float, Sample]]] = {kind: deque() for kind in rooms}
-        self._faults: deque[tuple[int, float, SensorFault]] = deque(maxlen=_MAX_FAULTS)
+        self._samples: dict[SensorKind, deque[_Posted]] = {kind: deque() for kind in rooms}
+        self._faults: deque[_Posted] = deque(maxlen=_MAX_FAULTS)
         self._order = count()
         self._arrived = threading.Condition()
         self.drops: dict[str, int] = dict.fromkeys(rooms, 0)

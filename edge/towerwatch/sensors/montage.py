@@ -42,20 +42,25 @@ def is_numbered(label: str) -> bool:
     return bool(_NUMBERED.fullmatch(split_unit(label)[0].lower()))
 
 
-def choose_channels(labels: Sequence[str], override: Sequence[str] | None, source: str) -> dict[int, str]:
-    """The name of each scalp channel, by its index among `labels`. `override` is the `channels` setting."""
-    chosen = _recognised(labels)
+def choose_channels(
+    labels: Sequence[str], override: Sequence[str] | None, source: str, trust_unnamed: bool = True
+) -> dict[int, str]:
+    """The name of each scalp channel, by its index among `labels`. `override` is the `channels` setting.
+
+    With `trust_unnamed`, a source in which no label says "EEG" is taken to hold EEG all the same.
+    """
+    chosen = _recognised(labels, trust_unnamed)
     if override is not None:
         chosen = _overridden(labels, list(chosen), override, source)
     if not chosen:
         raise InputError(
-            f"{source} has no scalp EEG among its channels ({_shown(labels)}); "
+            f"{source} has no scalp EEG among its channels ({shown(labels)}); "
             "if it has, name each in order with --set eeg.channels=Fp1,Fp2,... and - for any other"
         )
     return chosen
 
 
-def _recognised(labels: Sequence[str]) -> dict[int, str]:
+def _recognised(labels: Sequence[str], trust_unnamed: bool) -> dict[int, str]:
     # BioSemi numbers its sockets A1...A32, B1...; there `C3` is a socket, not a place on the head.
     sockets = {"A3", "A4"} <= set(labels)
     places: dict[str, int] = {}
@@ -68,7 +73,9 @@ def _recognised(labels: Sequence[str]) -> dict[int, str]:
         indices = [index for index, label in enumerate(labels) if re.fullmatch(r"[A-H]\d+", label)]
     else:
         indices = [index for index, label in enumerate(labels) if is_numbered(label)] or [
-            index for index, label in enumerate(labels) if not _NOT_EEG.search(label.lower())
+            index
+            for index, label in enumerate(labels)
+            if trust_unnamed and not _NOT_EEG.search(label.lower())
         ]
     return {index: f"ch{number}" for number, index in enumerate(indices, 1)}
 
@@ -80,14 +87,14 @@ def _overridden(
     if len(override) != len(indices):
         raise InputError(
             f"eeg.channels names {len(override)} channels but {source} has {len(labels)} "
-            f"({_shown(labels)}); name each in order, with - for one to leave out"
+            f"({shown(labels)}); name each in order, with - for one to leave out"
         )
     chosen: dict[int, str] = {}
     for number, (index, name) in enumerate(zip(indices, override, strict=True), 1):
         place = f"ch{number}" if is_numbered(name) else position(name)
         if place is None and name != LEFT_OUT and not _NOT_EEG.search(name.lower()):
             raise InputError(
-                f"eeg.channels: {name!r} is not a 10-10 position; write ch for an unknown one, - to leave it out"
+                f"eeg.channels: {name!r} is not a 10-10 position; write ch if it is unknown, or - to skip it"
             )
         if place in chosen.values():
             raise InputError(f"eeg.channels names {place} twice; give each position once")
@@ -96,7 +103,7 @@ def _overridden(
     return chosen
 
 
-def _shown(labels: Sequence[str]) -> str:
+def shown(labels: Sequence[str]) -> str:
     return ", ".join(label or "unnamed" for label in labels[:_SHOWN_LABELS]) + (
         ", ..." if len(labels) > _SHOWN_LABELS else ""
     )

@@ -53,11 +53,11 @@ class SourceSettings(StrictModel):
 
     source: str = Field(min_length=1, repr=False)
     """A device as `DRIVER:ADDRESS`, a camera's number or device path, `sim`, or a file."""
-    silence_s: float = Field(3.0, gt=0, le=60)
+    silence_s: float = Field(default=3.0, gt=0, le=60)
     """A device that sends nothing for this long is reported lost and opened again."""
-    connect_s: float = Field(20.0, gt=0, le=600)
+    connect_s: float = Field(default=20.0, gt=0, le=600)
     """How long a device may take from being opened to its first sample."""
-    retry_s: float = Field(5.0, gt=0, le=600)
+    retry_s: float = Field(default=5.0, gt=0, le=600)
     """The longest wait between attempts to reconnect. The first wait is a sixteenth of it."""
 
     @field_validator("source")
@@ -124,20 +124,20 @@ class SourceSettings(StrictModel):
 class CameraSettings(SourceSettings):
     kind: ClassVar[SensorKind] = "camera"
 
-    width_px: int = Field(640, ge=64, le=8192)
+    width_px: int = Field(default=640, ge=64, le=8192)
     """The picture width asked of a V4L2 or CSI camera."""
-    height_px: int = Field(480, ge=64, le=8192)
+    height_px: int = Field(default=480, ge=64, le=8192)
     """The picture height asked of a V4L2 or CSI camera."""
-    fps: int = Field(30, ge=1, le=240)
+    fps: int = Field(default=30, ge=1, le=240)
     """The frame rate asked of a V4L2 or CSI camera."""
     pixel_format: Literal["GREY", "Y10", "Y16", "YUYV", "MJPG"] | None = None
     """The format asked of a V4L2 camera; by default OpenCV chooses."""
 
 
 class SignalSettings(SourceSettings):
-    batch_s: float = Field(0.1, gt=0, le=0.25)
+    batch_s: float = Field(default=0.1, gt=0, le=0.25)
     """How often a device's samples are collected. Longer saves CPU and delays alarms by as much."""
-    rate_hz: float | None = Field(None, ge=1, le=MAX_RATE_HZ)
+    rate_hz: float | None = Field(default=None, ge=1, le=MAX_RATE_HZ)
     """Samples per second, for a table without times or a source that states its rate wrongly."""
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     """The unit of a table's time column, where neither its name nor its values tell."""
@@ -166,7 +166,7 @@ class EegSettings(SignalSettings):
     """BrainFlow: the headset's serial number or advertised name."""
     ip_address: str | None = None
     """BrainFlow: the address of a board on the network."""
-    ip_port: int | None = Field(None, ge=1, le=65535)
+    ip_port: int | None = Field(default=None, ge=1, le=65535)
     """BrainFlow: that board's port."""
     ip_protocol: Literal["udp", "tcp"] | None = None
     """BrainFlow: that board's protocol."""
@@ -204,5 +204,5 @@ class GazeSettings(SignalSettings):
     """Width and height of the picture or screen, for gaze given in pixels."""
     scene_deg: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = None
     """The angles that this width and height span, for gaze given in pixels or fractions."""
-    baud: int = Field(115_200, ge=300, le=12_000_000)
+    baud: int = Field(default=115_200, ge=300, le=12_000_000)
     """The speed of a serial port."""

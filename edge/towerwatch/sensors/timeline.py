@@ -1,8 +1,8 @@
 """Putting a device's samples on our clock.
 
 A device's own time is smooth but drifts, restarts and has an unknown origin. The time of arrival is on our
-clock but comes in bursts. No sample arrives before it was taken, so the smallest recent lag between the two is
-the best estimate of their offset.
+clock but comes in bursts. No sample arrives before it was taken, so the smallest recent lag between the two
+is the best estimate of their offset.
 """
 
 import math

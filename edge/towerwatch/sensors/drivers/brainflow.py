@@ -1,5 +1,6 @@
 """`brainflow:BOARD`: any EEG board that BrainFlow reads."""
 
+import re
 import threading
 import time
 from collections.abc import Generator
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from towerwatch.errors import InputError, require_file
-from towerwatch.samples import EegBlock, Floats
+from towerwatch.samples import EegBlock
 from towerwatch.sensors.brainflow_boards import (
     PLAYBACK,
     Board,
@@ -29,8 +30,17 @@ KINDS = ("eeg",)
 
 _BUFFER_S = 30
 _IP_PROTOCOLS = {None: 0, "udp": 1, "tcp": 2}
-# These are wired to the port. Any other board would take the first headset that answers, maybe a neighbour's.
-_WIRED = ("CYTON", "CYTON_DAISY", "GALEA", "FREEEEG", "PIEEG", "IRONBCI", "NEUROPAWN", "ANT_NEURO", "SHIMMER")
+# The settings that tie a board to one headset, by a part of its name; the first match counts.
+# Without one BrainFlow takes the first headset that answers, which may be the neighbour's.
+_BOUND_BY = {
+    "SYNTHETIC|PIEEG|ANT_NEURO": (),
+    "WIFI|BIOLISTENER": ("ip_address",),
+    "CYTON|FREEEEG|IRONBCI|NEUROPAWN|SHIMMER": ("serial_port",),
+    "GALEA": ("ip_address", "serial_port"),
+    "UNICORN|BRAINBIT$|CROWN|NOTION": ("serial_number",),
+    "^GANGLION$|BLED": ("mac_address",),
+    "": ("mac_address", "serial_number"),
+}
 
 
 def prepare(settings: EegSettings) -> None:
@@ -44,18 +54,11 @@ def prepare(settings: EegSettings) -> None:
         raise InputError(
             "BrainFlow's streaming board is multicast, which is never used; relay the EEG over LSL"
         )
-    elif name.startswith(_WIRED) and not name.endswith("WIFI"):
-        if not settings.serial_port and not name.startswith(("PIEEG", "ANT_NEURO")):
-            raise InputError(
-                f"{settings.label} needs its port; give --set eeg.serial_port=/dev/serial/by-id/..."
-            )
-    elif name.endswith("WIFI") and not settings.ip_address:
-        raise InputError(f"{settings.label} would search the network; give --set eeg.ip_address=ADDRESS")
-    elif name != "SYNTHETIC" and not (settings.mac_address or settings.serial_number or settings.ip_address):
-        raise InputError(
-            f"{settings.label} would take any headset in reach; name yours with --set eeg.mac_address=..., "
-            "eeg.serial_number=... or eeg.ip_address=..., whichever the board uses"
-        )
+    else:
+        keys = next(keys for pattern, keys in _BOUND_BY.items() if re.search(pattern, name))
+        if keys and not any(getattr(settings, key) for key in keys):
+            options = " or ".join(f"--set eeg.{key}=..." for key in keys)
+            raise InputError(f"{settings.label} has to be tied to this console's headset; give {options}")
 
 
 def stream(settings: EegSettings, stop: threading.Event) -> Generator[EegBlock, None, None]:
@@ -94,7 +97,7 @@ def _blocks(
     require_fast_enough(rate_hz, settings.label)
     scale = microvolts_per(settings.unit or "") or 1.0
     clock = EegClock(rate_hz, board.counter)
-    seen_stamps: Floats = np.empty(0)
+    seen = np.empty(0, dtype=complex)
     polled_s = time.monotonic()
     while not stop.wait(settings.batch_s):
         earliest_s, polled_s = polled_s - settings.batch_s, time.monotonic()
@@ -102,8 +105,8 @@ def _blocks(
         if not data.size:
             continue
         # A stream that has died may serve its last samples again.
-        stamps = data[board.stamp_row]
-        data, seen_stamps = data[:, ~np.isin(stamps, seen_stamps)], stamps
+        fingerprints = data[board.stamp_row] + 1j * data[[board.counter_row, *rows]].sum(axis=0)
+        data, seen = data[:, ~np.isin(fingerprints, seen)], fingerprints
         # The stamps are on the wall clock, which may have been set since.
         now_s = time.monotonic()
         arrivals_s = believed(data[board.stamp_row] - time.time() + now_s, earliest_s, now_s)

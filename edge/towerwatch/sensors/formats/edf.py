@@ -18,8 +18,7 @@ from towerwatch.sensors.formats.contents import Contents
 from towerwatch.sensors.montage import choose_channels
 from towerwatch.sensors.settings import EegSettings
 
-EDF_MAGIC = b"0       "
-BDF_MAGIC = b"\xffBIOSEMI"
+_BDF_MAGIC = b"\xffBIOSEMI"
 
 _HEADER_UNIT_BYTES = 256
 _VARIANT = slice(192, 197)
@@ -43,7 +42,7 @@ class _Records:
             header = file.read(_HEADER_UNIT_BYTES)
             signals = int(header[_SIGNAL_COUNT])
             self._header = header + file.read(_HEADER_UNIT_BYTES * max(signals, 0))
-        self._is_bdf = header.startswith(BDF_MAGIC)
+        self._is_bdf = header.startswith(_BDF_MAGIC)
         sample_bytes = 3 if self._is_bdf else 2
         counts = self._fields(_BYTES_BEFORE_SAMPLE_COUNTS * signals, _NUMBER_BYTES, signals)
         starts = list(accumulate((int(count) * sample_bytes for count in counts), initial=0))
@@ -77,7 +76,10 @@ class _Records:
                 parse = edfio.read_bdf if self._is_bdf else edfio.read_edf
                 chunk = parse(bytes(header) + records, header_encoding="latin-1")
                 if self._onset_at is None:
-                    yield chunk, np.arange(first, first + count) * chunk.data_record_duration
+                    yield (
+                        chunk,
+                        np.arange(first, first + count, dtype=np.float64) * chunk.data_record_duration,
+                    )
                 else:
                     starts = range(self._onset_at, len(records), self._record_bytes)
                     yield chunk, np.array([self._onset_s(records, at) for at in starts])

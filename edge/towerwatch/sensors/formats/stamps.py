@@ -1,12 +1,19 @@
-"""Making a file's time stamps start at 0 and move forward."""
+"""A file's time stamps: starting at 0, moving forward, and matched between files."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from towerwatch.samples import Floats, GazeBlock
+from towerwatch.samples import EegBlock, Floats, GazeBlock
 from towerwatch.sensors.blocks import part
 
 # Going back by more than this is a clock being set; by less, samples that overtook each other.
 _CLOCK_STEP_S = 0.5
+# Under half of Neon's 5 ms between samples.
+_SAME_MOMENT_S = 0.002
+# Beyond any clock's reading, yet small enough to keep a tenth of a millisecond.
+LARGEST_STAMP_S = 1e11
 
 
 class Stamps:
@@ -40,3 +47,27 @@ class Stamps:
         self._latest_s = latest_s[-1]
         timed = GazeBlock(times_s, block.direction_deg, block.pupil_mm, block.lid_opening, block.worn)
         return part(timed, times_s > latest_s[:-1])
+
+
+def none_before_zero(blocks: Iterable[EegBlock]) -> Iterator[EegBlock]:
+    """Taking the jitter out of stamps can move the first samples to before the first stamp."""
+    early_s: float | None = None
+    for block in blocks:
+        early_s = min(float(block.times_s[0]), 0.0) if early_s is None else early_s
+        yield replace(block, times_s=block.times_s - early_s)
+
+
+def joined(chunks: Iterable[Floats], others: Iterator[Floats], width: int) -> Iterator[Floats]:
+    """Each row with the `width` values that `others` has for the same moment, or NaN. Column 0 is seconds."""
+    pending: Floats = np.empty((0, 1 + width))
+    for chunk in chunks:
+        while (
+            not (len(pending) and pending[-1, 0] >= chunk[-1, 0]) and (more := next(others, None)) is not None
+        ):
+            pending = np.concatenate([pending[pending[:, 0] >= chunk[0, 0] - _SAME_MOMENT_S], more])
+        extra = np.full((len(chunk), width), np.nan)
+        if len(pending):
+            nearest = np.searchsorted(pending[:, 0], chunk[:, 0] - _SAME_MOMENT_S).clip(max=len(pending) - 1)
+            matched = np.abs(pending[nearest, 0] - chunk[:, 0]) <= _SAME_MOMENT_S
+            extra[matched] = pending[nearest[matched], 1:]
+        yield np.hstack([chunk, extra])

@@ -14,8 +14,6 @@ from towerwatch.sensors.formats.contents import Contents
 from towerwatch.sensors.formats.stamps import Stamps
 from towerwatch.sensors.tobii_sample import TobiiSample, gaze_block
 
-GZIP_MAGIC = b"\x1f\x8b"
-
 _CHUNK_BYTES = 1 << 19
 _LONGEST_LINE_BYTES = 1 << 16
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"

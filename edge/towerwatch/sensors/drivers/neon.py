@@ -1,0 +1,148 @@
+"""`neon:HOST`: Pupil Labs Neon, through the makers' async API. Their simple API drops samples."""
+
+import asyncio
+import logging
+import math
+import threading
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from towerwatch.samples import GazeBlock
+from towerwatch.sensors.addresses import host_and_port
+from towerwatch.sensors.driver import DeviceError
+from towerwatch.sensors.gaze_columns import NEON_SCENE, GazeColumns
+from towerwatch.sensors.settings import GazeSettings
+from towerwatch.sensors.timeline import Timeline, believed
+
+KINDS = ("gaze",)
+
+_PORT = 8080
+_FIELDS = (
+    "x",
+    "y",
+    "worn",
+    "pupil_diameter_left",
+    "pupil_diameter_right",
+    "eyelid_aperture_left",
+    "eyelid_aperture_right",
+)
+_ECHO_EVERY_S = 10.0
+_ECHOES = 10
+_OLDEST_SAMPLE_S = 30.0
+_TEARDOWN_S = 0.3
+
+
+def prepare(settings: GazeSettings) -> None:
+    host_and_port(settings, _PORT)
+
+
+def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+    try:
+        import pupil_labs.realtime_api as api
+    except ImportError as error:
+        raise DeviceError(
+            "Pupil Labs' library does not load; install towerwatch with its [neon] extra"
+        ) from error
+    # What they would log with a traceback is reported as a fault.
+    for name in ("pupil_labs", "aiortsp"):
+        logging.getLogger(name).propagate = False
+        logging.getLogger(name).handlers = [logging.NullHandler()]
+
+    phone = _Phone(api, settings)
+    timeline: Timeline[GazeBlock] = Timeline()
+    columns: dict[type, tuple[list[str], GazeColumns]] = {}
+    loop = asyncio.new_event_loop()
+    loop.set_exception_handler(lambda loop, context: None)
+    try:
+        listening = loop.create_task(phone.listen())
+        while not stop.is_set() and not listening.done():
+            loop.run_until_complete(asyncio.wait([listening], timeout=settings.batch_s))
+            if received := phone.take():
+                kind = type(received[-1])
+                if kind not in columns:
+                    columns[kind] = _columns(received[-1], settings)
+                block = _block([datum for datum in received if type(datum) is kind], *columns[kind])
+                now_s = time.monotonic()
+                taken_s = believed(block.times_s + phone.offset_s, now_s - _OLDEST_SAMPLE_S, now_s)
+                yield from timeline.place(block, taken_s)
+        if listening.done():
+            listening.result()
+    finally:
+        _close(loop)
+
+
+class _Phone:
+    def __init__(self, api: Any, settings: GazeSettings) -> None:
+        self._api, self._settings = api, settings
+        self._host, self._port = host_and_port(settings, _PORT)
+        self._received: list[Any] = []
+        self.offset_s = math.nan
+        """From the phone's clock to ours."""
+
+    def take(self) -> list[Any]:
+        received, self._received = self._received, []
+        return received
+
+    async def listen(self) -> None:
+        async with self._api.Device(self._host, self._port) as device:
+            status = await asyncio.wait_for(device.get_status(), self._settings.silence_s)
+        sensor = status.direct_gaze_sensor()
+        if not sensor.connected:
+            raise DeviceError("the phone answers but has no glasses; plug them into it")
+        await self._measure_offset(status.phone.time_echo_port)
+        await asyncio.gather(self._receive(sensor), self._follow_clock(status.phone.time_echo_port))
+
+    async def _receive(self, sensor: Any) -> None:
+        # The phone reports the address of one of its interfaces, which need not be the one that we reach.
+        url = sensor._replace(ip=f"[{self._host}]" if ":" in self._host else self._host).url
+        async for datum in self._api.receive_gaze_data(url):
+            self._received.append(datum)
+        raise DeviceError("the phone stopped streaming; check the Companion app, its battery and the network")
+
+    async def _follow_clock(self, port: int | None) -> None:
+        while port:
+            await asyncio.sleep(_ECHO_EVERY_S)
+            await self._measure_offset(port)
+
+    async def _measure_offset(self, port: int | None) -> None:
+        """Without an answer, samples are timed by their arrival."""
+        from pupil_labs.realtime_api.time_echo import TimeOffsetEstimator
+
+        if port:
+            echoes = TimeOffsetEstimator(self._host, port).estimate(
+                _ECHOES, None, lambda: time.monotonic_ns() // 10**6
+            )
+            with suppress(OSError, asyncio.TimeoutError):
+                if estimates := await asyncio.wait_for(echoes, self._settings.silence_s / 3):
+                    self.offset_s = estimates.time_offset_ms.median / 1000
+
+
+def _columns(datum: Any, settings: GazeSettings) -> tuple[list[str], GazeColumns]:
+    """What a sample holds depends on the app's settings."""
+    if not hasattr(datum, "x"):
+        raise DeviceError("the phone sends each eye's gaze apart; set its gaze mode to binocular")
+    fields = [field for field in _FIELDS if hasattr(datum, field)]
+    labels = [f"{field} [mm]" if field.endswith(("left", "right")) else field for field in fields]
+    columns = GazeColumns(labels, settings, NEON_SCENE)
+    return [fields[index] for index in columns.indices], columns
+
+
+def _block(received: list[Any], fields: list[str], columns: GazeColumns) -> GazeBlock:
+    values = np.array(list(map(attrgetter("timestamp_unix_seconds", *fields), received)), dtype=np.float64)
+    return columns.block(values[:, 0], values[:, 1:])
+
+
+def _close(loop: asyncio.AbstractEventLoop) -> None:
+    # The first cancellation lets the library say goodbye to the phone; the second is for one that is gone.
+    for _ in range(2):
+        if tasks := asyncio.all_tasks(loop):
+            for task in tasks:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(tasks, timeout=_TEARDOWN_S))
+    loop.run_until_complete(loop.shutdown_asyncgens())
+    loop.close()

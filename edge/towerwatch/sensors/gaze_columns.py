@@ -1,0 +1,136 @@
+"""Turning named columns, from a table or a stream, into gaze in degrees and millimetres."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from towerwatch.errors import InputError
+from towerwatch.samples import Floats, GazeBlock
+from towerwatch.sensors.gaze_names import EYES, find_columns
+from towerwatch.sensors.montage import shown
+from towerwatch.sensors.settings import GazeSettings
+
+TYPICAL_APERTURE_MM = 10.0
+
+_PUPIL_MM = {"": 1.0, "mm": 1.0, "m": 1000.0}
+_LID_OPENING = {"": 1.0, "fraction": 1.0, "percent": 0.01, "mm": 1 / TYPICAL_APERTURE_MM}
+_DEGREES = {"": 1.0, "deg": 1.0, "rad": float(np.degrees(1))}
+_PUPIL_RANGE_MM = (0.5, 12.0)
+_WIDEST_LID_OPENING = 2.5
+# Pupil Labs' advice for Pupil Core.
+_MIN_CONFIDENCE = 0.6
+
+
+@dataclass(frozen=True)
+class Scene:
+    size_px: tuple[float, float] | None
+    size_deg: tuple[float, float] | None
+
+
+NEON_SCENE = Scene((1600, 1200), (103, 77))
+_UNKNOWN_SCENE = Scene(None, None)
+
+
+class GazeColumns:
+    """Reads the columns `indices`. Whatever a tracker marks as missing, unsure or unworn becomes NaN."""
+
+    def __init__(self, labels: Sequence[str], settings: GazeSettings, scene: Scene = _UNKNOWN_SCENE) -> None:
+        self._source = settings.label
+        self._scene = Scene(settings.scene_px or scene.size_px, settings.scene_deg or scene.size_deg)
+        found = find_columns(labels, settings)
+        self.indices = [index for index, _ in found.values()]
+        self._at = {key: (column, unit) for column, (key, (_, unit)) in enumerate(found.items())}
+        self._quantities = {quantity for quantity, _ in found}
+        trial = self.block(np.empty(0), np.empty((0, len(found))))
+        if trial.direction_deg is None and trial.pupil_mm is None and trial.lid_opening is None:
+            raise InputError(
+                f"{self._source} has no gaze, pupil or eyelid among its columns ({shown(labels)}); "
+                "if it has, name them as in --set gaze.columns.pupil_left_mm=NAME"
+            )
+
+    def require_plausible(self, values: Floats) -> None:
+        """Refuse lids and pupils that are not in the unit that their names claim or imply."""
+        for quantity, scales, lowest, highest, keys in (
+            ("lid", _LID_OPENING, 0.0, _WIDEST_LID_OPENING, "lid_left_mm or lid_left_percent"),
+            ("pupil", _PUPIL_MM, *_PUPIL_RANGE_MM, "pupil_left_m, or =- for pixels"),
+        ):
+            if quantity in self._quantities and (pair := self._pair(values, quantity, scales))[pair > 0].size:
+                usual = float(np.median(pair[pair > 0]))
+                if not lowest <= usual <= highest:
+                    raise InputError(
+                        f"{self._source} has a {quantity} size of about {usual:.3g}, in an unknown unit; "
+                        f"name the unit for each eye, as in --set gaze.columns.KEY=NAME with {keys}"
+                    )
+
+    def block(self, times_s: Floats, values: Floats) -> GazeBlock:
+        """`values` is (samples, len(indices))."""
+        worn = self._pair(values, "worn")[:, 0] > 0 if "worn" in self._quantities else None
+        seen = np.ones((len(values), 2), dtype=bool) if worn is None else np.column_stack([worn, worn])
+        lid = pupil = None
+        if "lid" in self._quantities:
+            # A shut eye has no pupil and no confidence, so neither says anything about the lid.
+            lid = self._pair(values, "lid", _LID_OPENING)
+            valid = self._pair(values, "lid_valid") != 0
+            lid = np.where(seen & valid & (lid >= 0) & (lid <= _WIDEST_LID_OPENING), lid, np.nan)
+        seen &= ~(self._pair(values, "confidence") < _MIN_CONFIDENCE)
+        if "pupil" in self._quantities:
+            pupil = self._pair(values, "pupil", _PUPIL_MM)
+            pupil = np.where(
+                seen & (pupil >= _PUPIL_RANGE_MM[0]) & (pupil <= _PUPIL_RANGE_MM[1]), pupil, np.nan
+            )
+        angles = self._angles_deg(values)
+        direction = None if angles is None else np.column_stack([_mean(eyes, seen) for eyes in angles])
+        return GazeBlock(times_s, direction, pupil, lid, worn)
+
+    def _pair(self, values: Floats, quantity: str, scales: dict[str, float] | None = None) -> Floats:
+        """(samples, 2) for the left and right eye; a column for both eyes serves each."""
+        pair = np.full((len(values), 2), np.nan)
+        for side, eye in enumerate(EYES):
+            if at := self._at.get((quantity, eye)) or self._at.get((quantity, "")):
+                if scales and at[1] not in scales:
+                    raise InputError(
+                        f"{self._source} gives {quantity} in {at[1]}; name the right column in gaze.columns"
+                    )
+                pair[:, side] = values[:, at[0]] * (scales[at[1]] if scales else 1)
+        return pair
+
+    def _angles_deg(self, values: Floats) -> tuple[Floats, Floats] | None:
+        has = self._quantities.issuperset
+        if has(("azimuth", "elevation")):
+            return self._pair(values, "azimuth", _DEGREES), self._pair(values, "elevation", _DEGREES)
+        fractions = self._fractions(values)
+        if fractions and self._scene.size_deg:
+            return (fractions[0] - 0.5) * self._scene.size_deg[0], (
+                0.5 - fractions[1]
+            ) * self._scene.size_deg[1]
+        for vector in ("point", "axis"):
+            if has(f"{vector}_{axis}" for axis in "xyz"):
+                right, down, forward = (self._pair(values, f"{vector}_{axis}") for axis in "xyz")
+                # Pupil Core at times puts the point behind the head; a zero vector is "not tracked".
+                forward = np.where(forward > 0, forward, np.nan)
+                return np.degrees(np.arctan2(right, forward)), np.degrees(
+                    np.arctan2(-down, np.hypot(right, forward))
+                )
+        if has("xy") or fractions:
+            raise InputError(
+                f"{self._source} gives gaze on a picture of unknown size; "
+                "give --set gaze.scene_deg=WIDTH,HEIGHT and, for pixels, --set gaze.scene_px=WIDTH,HEIGHT"
+            )
+        return None
+
+    def _fractions(self, values: Floats) -> tuple[Floats, Floats] | None:
+        """Of the picture's width and height, from its top left corner."""
+        if self._quantities >= {"x", "y"}:
+            in_fractions = any(key[0] == "x" and unit == "fraction" for key, (_, unit) in self._at.items())
+            if size := (1, 1) if in_fractions else self._scene.size_px:
+                return self._pair(values, "x") / size[0], self._pair(values, "y") / size[1]
+        if self._quantities >= {"norm_x", "norm_y"}:
+            return self._pair(values, "norm_x"), 1 - self._pair(values, "norm_y")
+        return None
+
+
+def _mean(eyes: Floats, seen: NDArray[np.bool_]) -> Floats:
+    left, right = np.where(seen & np.isfinite(eyes), eyes, np.nan).T
+    return np.asarray((np.fmin(left, right) + np.fmax(left, right)) / 2)
