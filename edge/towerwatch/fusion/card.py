@@ -25,6 +25,8 @@ class Card(StrictModel):
     feature_names: tuple[str, ...]
     baseline_s: float = Field(ge=0, le=3600)
     """The length of the baseline that features are compared with; 0 for none."""
+    smoothing_s: float = Field(ge=0)
+    """The time constant with which log-odds are averaged before they meet the threshold."""
     threshold: float = Field(ge=0, le=1)
     simulated: bool
     """Some of the training data came from the simulator."""

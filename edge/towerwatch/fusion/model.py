@@ -33,10 +33,10 @@ class FusionModel:
         self.card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)
 
     def predict(self, features: Floats, baselines: Floats) -> tuple[Floats, Floats]:
-        """For (windows, 100) of each: probabilities, and gate weights that are both 0 if nothing was usable."""
+        """For (windows, 100) of each: log-odds, and gate weights, both 0 if nothing was usable."""
         inputs = {"features": features.astype(np.float32), "baselines": baselines.astype(np.float32)}
-        probability, gate = self._session.run(None, inputs)
-        return probability, gate
+        log_odds, gate = self._session.run(["log_odds", "gate"], inputs)
+        return log_odds, gate
 
 
 def _read_card(path: Path, metadata: dict[str, str]) -> Card:

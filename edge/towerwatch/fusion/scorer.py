@@ -1,5 +1,6 @@
 """Which GEEF-Net scores the controller in the seat, and whether its answer may raise an alarm."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from towerwatch.evidence import FusionScore
 from towerwatch.fusion.baseline import Baseline
 from towerwatch.fusion.indices import Indices
 from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
+from towerwatch.fusion.smoothing import Smoother
 from towerwatch.signals.windows import Window
 
 
@@ -42,6 +44,7 @@ class FusionScorer:
             except InputError:
                 self._calibration_unusable = True
         self._baseline = Baseline(self._model.card.baseline_s if self._model else 0)
+        self._smoother = Smoother(self._model.card.smoothing_s if self._model else 0)
         self._indices = Indices()
         self.indices: dict[str, float] | None = None
 
@@ -55,10 +58,12 @@ class FusionScorer:
         settled = self._baseline.learn(window.features)
         learning = settled is not window.features and not np.isfinite(settled).any()
         features = window.features if learning else settled
-        probabilities, gates = self._model.predict(features[None], self._baseline.values[None])
-        probability, (eeg, gaze) = probabilities.item(), gates[0].tolist()
+        log_odds, gates = self._model.predict(features[None], self._baseline.values[None])
+        eeg, gaze = gates[0].tolist()
         if eeg + gaze == 0:
             return FusionScore(None, note="no_signal")
+        # The logistic function, in a form that cannot overflow.
+        probability = (1 + math.tanh(self._smoother.update(window.start_s, log_odds.item()) / 2)) / 2
         note = self._objection(self._model) or ("taking_baseline" if learning else None)
         eeg_share = eeg / (eeg + gaze)
         return FusionScore(
@@ -81,7 +86,7 @@ def _load_calibration(file: Path) -> FusionModel:
     model = FusionModel(file)
     if model.card.controller != file.stem:
         raise InputError(
-            f"calibration {file} was made for {model.card.controller or 'no controller'}, not for {file.stem}; "
+            f"calibration {file} was made for {model.card.controller or 'nobody'}, not for {file.stem}; "
             "name each file CONTROLLER.onnx and keep the site model outside that folder"
         )
     return model
