@@ -1,0 +1,131 @@
+"""The installer runs for real below a scratch root, on a small wheel that stands in for the downloads."""
+
+import importlib.util
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from bundle import Target, assemble, pinned, read_extras
+from bundle_contents import ARCHITECTURES, BundleError
+from tests.support.commands import command_line
+from towerwatch import __version__
+
+HERE = Target("{}.{}".format(*sys.version_info), platform.machine(), without_eeg=False, neon=False)
+JETSON = Target("3.10", "aarch64", without_eeg=False, neon=False)
+
+
+def write_wheel(folder, name, version, files):
+    info = f"{name}-{version}.dist-info"
+    files = files | {
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nLicense: MIT\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/RECORD": "",
+    }
+    with ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, content in files.items():
+            wheel.writestr(path, content)
+
+
+def elf(arch):
+    return b"\x7fELF".ljust(18, b"\0") + ARCHITECTURES[arch].to_bytes(2, "little")
+
+
+def make_bundle(folder, version, target=HERE):
+    wheels = folder / "wheels"
+    wheels.mkdir(parents=True)
+    pip = Path(importlib.util.find_spec("pip").origin).parent
+    sources = [path for path in pip.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    write_wheel(
+        wheels, "pip", "1", {str(path.relative_to(pip.parent)): path.read_bytes() for path in sources}
+    )
+    launcher = f"import os, sys\ndef main(): os.execv({command_line()[0]!r}, sys.argv)"
+    script = {
+        f"towerwatch-{version}.dist-info/entry_points.txt": "[console_scripts]\ntowerwatch = launcher:main"
+    }
+    write_wheel(wheels, "towerwatch", version, {"launcher.py": launcher, **script})
+    assemble(folder, target, [])
+    return folder
+
+
+def install(bundle, root, *arguments):
+    line = ["bash", bundle / "install.sh", "--root", root, "--python", sys.executable, *arguments]
+    return subprocess.run(line, capture_output=True, text=True)
+
+
+def test_install_again_upgrade_and_roll_back_keep_what_the_site_made(tmp_path):
+    old, new, root = (
+        make_bundle(tmp_path / "old", "1"),
+        make_bundle(tmp_path / "new", "2"),
+        tmp_path / "my root",
+    )
+    site = tmp_path / "site.toml"
+    site.write_text("camera = 0\n[consoles.t1]")
+    first = install(old, root, "--config", site, "--console", "t1")
+    assert first.returncode == 0, first.stderr
+    kept = {"etc/towerwatch/site.toml": site.read_text()}
+    for name in ("etc/towerwatch/calibrations/c7.onnx", "var/lib/towerwatch/outbox.sqlite3"):
+        kept[name] = name
+        (root / name).write_text(name)
+
+    for bundle, arguments, version in (
+        (old, [], "1"),
+        (new, [], "2"),
+        (new, [], "2"),
+        (new, ["--rollback"], "1"),
+    ):
+        assert install(bundle, root, *arguments).returncode == 0
+        assert (root / "opt/towerwatch/current").readlink().name.startswith(f"{version}-")
+        assert {name: (root / name).read_text() for name in kept} == kept
+    assert (root / "etc/systemd/system/towerwatch@.service").is_file()
+    assert __version__ in subprocess.check_output([root / "usr/local/bin/towerwatch", "--version"], text=True)
+    assert "| towerwatch | 1 | MIT |" in (old / "LICENSES.md").read_text()
+
+    site.write_text("camra = 0\n[consoles.t1]")
+    assert "nothing was changed" in install(new, root, "--config", site).stderr
+    assert (root / "opt/towerwatch/current").readlink().name.startswith("1-")
+
+
+def test_a_damaged_or_foreign_bundle_installs_nothing(tmp_path):
+    bundle, root = (
+        make_bundle(tmp_path / "bundle", "1", Target("3.0", "aarch64", True, False)),
+        tmp_path / "root",
+    )
+    assert "is for Python 3.0 on aarch64" in install(bundle, root).stderr
+    (bundle / "pip.whl").write_bytes(b"cut")
+    assert "damaged" in install(bundle, root).stderr
+    assert "no earlier release" in install(bundle, root, "--rollback").stderr
+    assert not root.exists()
+
+
+def test_aarch64_needs_its_own_eeg_libraries_or_goes_without(tmp_path):
+    with pytest.raises(BundleError, match=r"a BrainFlow wheel and liblsl\.so.*WITHOUT_EEG=1"):
+        read_extras(None, JETSON)
+    assert read_extras(None, Target("3.10", "aarch64", without_eeg=True, neon=False)) == ([], [])
+
+    (tmp_path / "liblsl.so").write_bytes(elf("aarch64"))
+    write_wheel(tmp_path, "brainflow", "5", {"brainflow/lib/libBoardController.so": elf("x86_64")})
+    with pytest.raises(BundleError, match="built for x86_64, not aarch64"):
+        read_extras(tmp_path, JETSON)
+    libraries = {
+        "brainflow/lib/libBoardController.so": elf("aarch64"),
+        "brainflow/lib/vendor.so": elf("x86_64"),
+    }
+    write_wheel(tmp_path, "brainflow", "5", libraries)
+    assert [len(found) for found in read_extras(tmp_path, JETSON)] == [1, 1]
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.11", "3.12"])
+def test_the_pins_meet_the_projects_requirements(python):
+    from packaging.requirements import Requirement
+
+    from towerwatch.config import tomllib
+
+    pins = {pin.name: str(pin.specifier)[2:] for pin in pinned(Target(python, "aarch64", False, neon=True))}
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["neon"]):
+        if needed.marker is None or needed.marker.evaluate({"python_version": python}):
+            assert pins[needed.name] in needed.specifier, "run `make pins`"
