@@ -28,8 +28,9 @@ bundle: .venv-tools/ready
 		$(if $(ARCH),--arch $(ARCH)) $(if $(EXTRA),--extra "$(EXTRA)") $(if $(OUT),--out "$(OUT)") \
 		$(if $(filter-out 0,$(WITHOUT_EEG)),--without-eeg) $(if $(filter-out 0,$(NEON)),--neon)
 
-PIN = echo pip | .venv-tools/bin/uv pip compile pyproject.toml - --universal --python-version 3.10 \
-	--quiet --no-annotate --custom-compile-command "make pins"
+# The installer needs pip. LiteRT needs backports-strenum, whose 1.3 refuses Python 3.11 and later.
+PIN = printf 'pip\nbackports-strenum<1.3' | .venv-tools/bin/uv pip compile pyproject.toml - \
+	--universal --python-version 3.10 --quiet --no-annotate --custom-compile-command "make pins"
 
 # Brings the bundle's pins in line with pyproject.toml, moving no pin that still fits.
 pins: .venv-tools/ready
