@@ -20,6 +20,8 @@ class EyeReading:
     """Why a face's eyes were not observed, such as `head_down`, `dark`, `glare` or `hidden`."""
     head_down: bool = False
     head_moving: bool = False
+    body: bool = False
+    """The face is lost, but the person is still in the seat."""
     adapted: bool = False
     """This person's open eyes and usual pose have been learned."""
     face_box_px: tuple[float, float, float, float] | None = None

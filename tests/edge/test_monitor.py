@@ -95,6 +95,11 @@ def test_leaving_the_seat_is_vacant_and_no_alarm():
     assert story.monitor.handovers == 1
 
 
+def test_a_body_without_a_face_is_not_an_empty_seat():
+    last = Story().play(10, OPEN).play(20, {"body": True}).last
+    assert (last.state, last.reasons) == ("unknown", ("face_hidden",))
+
+
 def test_a_face_in_the_furniture_does_not_fill_the_seat():
     story = Story()
     for _ in range(5):

@@ -78,7 +78,7 @@ class Observer:
             fusion_rested = score.may_alarm and not score.over_threshold
         camera_works = "camera" in self._judges and self.watches["camera"].status(now_s) == "ok"
         if self.is_worn("eeg", now_s) or self.is_worn("gaze", now_s):
-            self.seat.worn(now_s)
+            self.seat.occupied(now_s)
         if not camera_works:
             self.seat.blind(now_s)
 
@@ -145,7 +145,7 @@ class Observer:
         if kind == "camera":
             reading = self.seat.latest
             if reading is None or not reading.face:
-                return "no_face"
+                return "face_hidden" if reading and reading.body else "no_face"
             return f"eyes_{reading.unobserved or 'unobserved'}" if reading.closed is None else "eyes_glimpsed"
         if kind == "gaze" and self._has_lids:
             return "lids_unobserved"

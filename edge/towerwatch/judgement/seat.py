@@ -16,7 +16,7 @@ class Seat:
         self.face_s = -math.inf
         """When a person was last seen."""
         self._face_since_s = math.inf
-        self._worn_s = self._blind_s = start_s
+        self._occupied_s = self._blind_s = start_s
         self._bowed_since_s = self._bowed_s = -math.inf
 
     def add(self, reading: EyeReading) -> None:
@@ -24,6 +24,8 @@ class Seat:
         self._face_since_s = min(self._face_since_s, time_s) if reading.face else math.inf
         if time_s - self._face_since_s >= _PRESENT_AFTER_S:
             self.face_s = time_s
+        if reading.body:
+            self.occupied(time_s)
         if reading.head_down and not reading.head_moving:
             if time_s - self._bowed_s > _STILLNESS_GAP_S:
                 self._bowed_since_s = time_s
@@ -33,9 +35,9 @@ class Seat:
         """The camera cannot tell whether anyone is there."""
         self._blind_s = now_s
 
-    def worn(self, now_s: float) -> None:
-        """A headset or glasses say that someone is there."""
-        self._worn_s = now_s
+    def occupied(self, now_s: float) -> None:
+        """A body, a headset or glasses say that someone is there."""
+        self._occupied_s = now_s
 
     def forget_pose(self) -> None:
         self._bowed_s = -math.inf
@@ -44,7 +46,7 @@ class Seat:
         return now_s - max(self.face_s, self._blind_s)
 
     def empty_for_s(self, now_s: float) -> float:
-        return min(self.face_lost_for_s(now_s), now_s - self._worn_s)
+        return min(self.face_lost_for_s(now_s), now_s - self._occupied_s)
 
     def bowed_for_s(self, now_s: float) -> float:
         """How long the head has been down and still."""

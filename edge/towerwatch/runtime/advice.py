@@ -2,6 +2,7 @@
 
 _ADVICE = {
     "no_face": "No face in the picture: aim the camera at it from eye height, 50 to 100 cm away.",
+    "face_hidden": "Someone is in the seat, but their face is turned away or covered.",
     "camera_covered": "The picture is black or blank: uncover the lens, or light the face.",
     "camera_blinded": "The picture is washed out: turn the camera from the light, or lower its exposure.",
     "camera_frozen": "The picture does not change: reconnect the camera.",
