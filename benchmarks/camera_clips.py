@@ -42,7 +42,8 @@ def clips(name: str) -> list[Path]:
 
 
 def decode(path: Path) -> list[Frame]:
-    return [frame for frame in open_recorded(CameraSettings(source=str(path))) if isinstance(frame, Frame)]
+    settings = CameraSettings.model_validate({"source": str(path)})
+    return [frame for frame in open_recorded(settings) if isinstance(frame, Frame)]
 
 
 def read_eyes(frames: Iterable[Frame]) -> list[EyeReading]:

@@ -26,6 +26,7 @@ from towerwatch.vision.reader import EyeReader
 PEER = "mediapipe==0.10.21"
 SIZE_PX, FPS, SCENE_S = (640, 480), 30, 20
 ARRIVALS = 20
+WALK_PX_PER_FRAME = 5
 
 
 def peer_python() -> Path:
@@ -95,7 +96,9 @@ def film(arrives_s: float, length_s: float, passer_by: bool = False) -> Iterator
     for index in range(round(length_s * FPS)):
         time_s, scene = index / FPS, room.empty()
         if passer_by:
-            draw_person(scene, Look(), Pose(yaw_deg=180), Place(time_s / 4 % 1, 0.3, eye_spacing=0.07))
+            x = index * WALK_PX_PER_FRAME % SIZE_PX[0]
+            cv2.ellipse(scene, (x, 90), (28, 36), 0, 0, 360, 140, -1)
+            cv2.ellipse(scene, (x, 330), (70, 210), 0, 0, 360, 120, -1)
         if time_s >= arrives_s:
             draw_person(scene, Look(), Pose(), Place(x=0.5 + 0.03 * np.sin(time_s)))
         yield as_bgr(Frame(time_s, room.filmed(scene)))

@@ -36,7 +36,11 @@ class Cascade:
     def search(self, image: Image, view: View, smallest_px: float) -> list[Face]:
         """The faces of at least that height that are roughly upright in `view`."""
         weighed = [self._weigh(image, square) for square in self._propose(view, smallest_px)]
-        likely = _best_apart([pair for pair in weighed if pair[0] > _RNET_LOGIT], _SAME_FACE_OVERLAP)
+        least_px = _PYRAMID_STEP * smallest_px
+        kept = [
+            (logit, square) for logit, square in weighed if logit > _RNET_LOGIT and square.side_px > least_px
+        ]
+        likely = _best_apart(kept, _SAME_FACE_OVERLAP)
         faces = [self.examine(image, square) for square in likely[:_MAX_FACES]]
         return [face for face in faces if face.logit > _NEW_FACE_LOGIT]
 

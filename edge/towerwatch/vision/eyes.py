@@ -1,6 +1,7 @@
 """Selects and cuts a face's eyes, sets aside crops that show nothing, and asks the DFNN about the rest."""
 
 import math
+from statistics import fmean
 from typing import NamedTuple
 
 import cv2
@@ -19,11 +20,10 @@ _SMALLEST_CROP_PX = 10
 _DARK_LEVEL = 6.0
 _SHADOW_RATIO = 0.45
 _SATURATED_LEVEL, _GLARE_FRACTION = 250, 0.4
-_NOISE_SHARE = 0.6
-_PLAINLY_OPEN = -3.0
+_PLAIN_LOG_ODDS = -2.0
 _SURE_PROBABILITY = 1 - 1e-4
-# Further looks, mirrored and shifted by this many crop sides, even out the error in O-Net's landmarks.
-_SECOND_LOOKS = ((0, -1), (-0.08j, 1), (-0.08j, -1))
+# In crop sides. Rims and shadows pull the landmarks down more often than up.
+_SECOND_LOOK_SHIFT = -0.08j
 
 
 class Eye(NamedTuple):
@@ -36,6 +36,10 @@ class Eye(NamedTuple):
     problem: str | None
     """Why the pixels can say nothing about the lid."""
 
+    @property
+    def is_plainly_open(self) -> bool:
+        return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < _PLAIN_LOG_ODDS
+
 
 def look_at_eyes(image: Image, face: Face, classifier: EyeClassifier) -> list[Eye]:
     centres = {"left": face.left_eye, "right": face.right_eye}
@@ -44,24 +48,31 @@ def look_at_eyes(image: Image, face: Face, classifier: EyeClassifier) -> list[Ey
     squares = [face.square.part(centre, CROP_SCALE * face.eye_spacing) for centre in centres.values()]
     crops = [cut(image, square, CROP_PX) for square in squares]
     levels = [cv2.mean(crop)[0] for crop in crops]
-    eyes = []
-    for side, square, crop, level, answer in zip(
-        centres, squares, crops, levels, _ask(classifier, crops), strict=True
-    ):
-        problem = "dark" if level < max(_DARK_LEVEL, _SHADOW_RATIO * max(levels)) else None
-        problem = problem or _problem(image, square, crop)
-        if not problem and answer[0] > _PLAINLY_OPEN:
-            others = [cut(image, square.part(shift), CROP_PX)[:, ::way] for shift, way in _SECOND_LOOKS]
-            answer = tuple(np.mean([answer, *_ask(classifier, others)], axis=0).tolist())
-        eyes.append(Eye(side, square, crop, answer[0], answer[1], problem))
-    return eyes
+    dark_level = max(_DARK_LEVEL, _SHADOW_RATIO * max(levels))
+    answers = _ask(classifier, crops)
+    eyes = [
+        Eye(side, square, crop, *answer, "dark" if level < dark_level else _problem(image, square, crop))
+        for side, square, crop, level, answer in zip(centres, squares, crops, levels, answers, strict=True)
+    ]
+    if any(eye.is_plainly_open for eye in eyes):
+        return eyes
+    return [eye if eye.problem else _looked_at_again(image, eye, classifier) for eye in eyes]
+
+
+def _looked_at_again(image: Image, eye: Eye, classifier: EyeClassifier) -> Eye:
+    """The mean of four looks, which evens out the error in O-Net's landmarks."""
+    higher = cut(image, eye.square.part(_SECOND_LOOK_SHIFT), CROP_PX)
+    answers = _ask(classifier, [eye.crop[:, ::-1], higher, higher[:, ::-1]])
+    answers.append((eye.closed_log_odds, eye.not_an_eye_log_odds))
+    closed, not_an_eye = map(fmean, zip(*answers, strict=True))
+    return eye._replace(closed_log_odds=closed, not_an_eye_log_odds=not_an_eye)
 
 
 def probability(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))
 
 
-def _ask(classifier: EyeClassifier, crops: list[Image]) -> list[tuple[float, ...]]:
+def _ask(classifier: EyeClassifier, crops: list[Image]) -> list[tuple[float, float]]:
     closed, not_an_eye = classifier.classify(np.array(crops))
     return list(zip(map(_log_odds, closed.tolist()), map(_log_odds, not_an_eye.tolist()), strict=True))
 

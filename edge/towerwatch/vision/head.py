@@ -7,16 +7,21 @@ from typing import NamedTuple
 from towerwatch.vision.face import Face
 from towerwatch.vision.usual import Usual
 
-# O-Net's landmarks show about 0.6 of a true angle, so these are some 17 and 50 degrees.
+# Distances are in face heights. O-Net's landmarks show about 0.6 of a true angle.
 _DOWN_DEG, _TURNED_DEG = 10.0, 30.0
-_DOWN_HYSTERESIS_DEG = 3.0
+# They are noisy too, so a slighter pitch is enough when the nose has also dropped in the picture.
+_SLIGHTLY_DOWN_DEG, _NOSE_DROP = 4.0, 0.12
+_NOSE_MEMORY_S = 10.0
+_STAY_DOWN_FRACTION = 0.6
+# A face that still points at the camera, or above it, shows its eyes plainly.
+_LEVEL_WITH_CAMERA_DEG = -2.0
 # Above the median, so that a spell of looking up does not make straight ahead count as down.
 _USUAL_PITCH_QUANTILE = 0.7
 _SURE_LOGIT, _UNSURE_DROP = 2.0, 2.0
 
-# Distances are in face heights. Landmarks jitter by up to 0.03.
+# Landmarks jitter by up to 0.03.
 _TURNING_SHIFT, _TURNING_WITHIN_S = 0.06, 0.5
-_MOVING_SHIFT, _MOVING_FOR_S = 0.12, 1.5
+_MOVING_SHIFT, MOVING_FOR_S = 0.12, 1.5
 _MAX_FPS = 240
 
 
@@ -38,7 +43,8 @@ _TURNING = Doubt("head_turning", 1.0)
 
 class Head:
     def __init__(self) -> None:
-        self._pitch_deg, self._yaw_deg, self._logit = Usual(_USUAL_PITCH_QUANTILE), Usual(0.5), Usual(0.5)
+        self._pitch_deg, self._yaw_deg, self._logit = Usual(_USUAL_PITCH_QUANTILE), Usual(), Usual()
+        self._nose_y_px = Usual(memory_s=_NOSE_MEMORY_S)
         self._noses: deque[tuple[float, complex]] = deque(maxlen=round(_MAX_FPS * _TURNING_WITHIN_S))
         self._rest_px: complex | None = None
         self._moved_s = -math.inf
@@ -49,9 +55,10 @@ class Head:
         self._pitch_deg.add(time_s, face.pitch_deg)
         self._yaw_deg.add(time_s, face.yaw_deg)
         self._logit.add(time_s, face.logit)
+        self._nose_y_px.add(time_s, face.square.at(face.nose).imag)
 
     def is_moving(self, time_s: float) -> bool:
-        return time_s - self._moved_s < _MOVING_FOR_S
+        return time_s - self._moved_s < MOVING_FOR_S
 
     def update(self, time_s: float, face: Face) -> Doubt | None:
         nose_px, height_px = face.square.at(face.nose), face.square.side_px
@@ -63,9 +70,7 @@ class Head:
         while time_s - self._noses[0][0] > _TURNING_WITHIN_S:
             self._noses.popleft()
 
-        if self._pitch_deg.value is not None:
-            limit_deg = _DOWN_DEG - _DOWN_HYSTERESIS_DEG * self.down
-            self.down = face.pitch_deg - self._pitch_deg.value > limit_deg
+        self.down = self._is_down(face, nose_px)
         if self.down:
             return HEAD_DOWN
         if self._yaw_deg.value is not None and abs(face.yaw_deg - self._yaw_deg.value) > _TURNED_DEG:
@@ -78,3 +83,13 @@ class Head:
         if abs((nose_px - self._noses[0][1]).real) > _TURNING_SHIFT * height_px:
             return _TURNING
         return None
+
+    def _is_down(self, face: Face, nose_px: complex) -> bool:
+        if self._pitch_deg.value is None or self._nose_y_px.value is None:
+            return False
+        if not self.down and face.pitch_deg < _LEVEL_WITH_CAMERA_DEG:
+            return False
+        share = _STAY_DOWN_FRACTION if self.down else 1
+        pitch_deg = face.pitch_deg - self._pitch_deg.value
+        dropped = nose_px.imag - self._nose_y_px.value > share * _NOSE_DROP * face.square.side_px
+        return pitch_deg > share * (_SLIGHTLY_DOWN_DEG if dropped else _DOWN_DEG)

@@ -20,14 +20,14 @@ _GAP_S = 0.3
 _BLINK_RISE = 2.5
 _BLINK_RISE_WITHIN_S, _BLINK_TOP_S, _LONGEST_BLINK_S = 0.25, 0.15, 0.5
 _PROOF_BLINKS, _PROOF_WITHIN_S = 3, 30.0
-_NARROW_LEVEL = -1.5
+_NARROW_LEVEL, _HIGHEST_OPEN = -1.5, 2.0
 _MAX_FPS = 240
 
 
 class Lids:
     def __init__(self, closed_fraction: float) -> None:
         self._travel = closed_fraction / _P80
-        self._open_level = Usual(0.5)
+        self._open_level = Usual()
         self._blinks = _Blinks()
         self._looked_shut, self._counted_shut = _Spell(), _Spell()
 
@@ -43,7 +43,7 @@ class Lids:
         """Whether the eyes are shut; None when they look it, but `doubt` may be the reason."""
         settled = self.is_settled(time_s)
         blinking = self._blinks.update(time_s, log_odds)
-        if not settled and log_odds < self._highest_open(time_s):
+        if self._is_known_open(time_s, log_odds, settled):
             self._open_level.add(time_s, log_odds)
         if log_odds <= self._line() - _SETTLED_HYSTERESIS * settled:
             return blinking
@@ -61,11 +61,12 @@ class Lids:
             line = min(max(level + _MARGIN, _LOWEST_LINE), _HIGHEST_LINE)
         return level + (line - level) * self._travel
 
-    def _highest_open(self, time_s: float) -> float:
-        """Lids that the DFNN leans to call shut are learned as open only if they blink, as no sleeper's do."""
+    def _is_known_open(self, time_s: float, log_odds: float, settled: bool) -> bool:
+        """Lids that read as shut are learned as open only if they blink, which no sleeper's do."""
         level = self._open_level.value
-        never_plainly_open = level is None or level > _NARROW_LEVEL
-        return _HIGHEST_LINE - 1 if never_plainly_open and self._blinks.are_regular(time_s) else 0.0
+        if (level is None or level > _NARROW_LEVEL) and self._blinks.are_regular(time_s):
+            return log_odds < _HIGHEST_OPEN
+        return log_odds < 0 and not settled
 
 
 class _Spell:

@@ -14,6 +14,7 @@ from towerwatch.samples import Image
 
 _WHITE = 255
 _MAX_GAIN = 6.0
+_ALIASING_STEP = 1.4
 
 
 class Square(NamedTuple):
@@ -81,13 +82,16 @@ def grey(image: Image) -> Image:
 def cut(image: Image, square: Square, side: int) -> Image:
     """The square, upright, as `side` × `side` grey pixels. Beyond the frame, its edge repeats."""
     # Sampling twice as finely and averaging keeps noise and aliasing out of a large square.
-    samples = 2 * side if square.side_px > side else side
+    samples = 2 * side if square.side_px > _ALIASING_STEP * side else side
     step = square.across_px / samples
     corner = square.centre_px - step * (1 + 1j) * (samples - 1) / 2
     transform = np.array(((step.real, -step.imag, corner.real), (step.imag, step.real, corner.imag)))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpAffine(image, transform, (samples, samples), None, flags, cv2.BORDER_REPLICATE)
-    return cast(Image, cv2.resize(grey(cast(Image, patch)), (side, side), interpolation=cv2.INTER_AREA))
+    warped = cv2.warpAffine(image, transform, (samples, samples), None, flags, cv2.BORDER_REPLICATE)
+    patch = grey(cast(Image, warped))
+    return (
+        patch if samples == side else cast(Image, cv2.resize(patch, (side, side), None, 0, 0, cv2.INTER_AREA))
+    )
 
 
 def stretched(patch: Image) -> Image:

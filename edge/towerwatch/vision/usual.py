@@ -4,17 +4,16 @@ import math
 from collections import deque
 
 _SAMPLE_EVERY_S = 0.19
-_MEMORY_S = 300.0
 _KNOWN_AFTER_SAMPLES = 3
 _SORT_EVERY_FRACTION = 0.05
 
 
 class Usual:
-    """A quantile of the last five minutes' worth of values, sampled evenly whatever the frame rate."""
+    """A quantile of the latest `memory_s` worth of values, sampled evenly whatever the frame rate."""
 
-    def __init__(self, quantile: float) -> None:
+    def __init__(self, quantile: float = 0.5, memory_s: float = 300.0) -> None:
         self._quantile = quantile
-        self._samples: deque[float] = deque(maxlen=round(_MEMORY_S / _SAMPLE_EVERY_S))
+        self._samples: deque[float] = deque(maxlen=round(memory_s / _SAMPLE_EVERY_S))
         self._sampled_s = -math.inf
         self._unsorted = 0
         self.value: float | None = None

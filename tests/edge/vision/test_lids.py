@@ -1,0 +1,82 @@
+"""The verdict, on traces of the DFNN's log-odds that drawn eyes cannot be made to give."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from towerwatch.vision.head import HEAD_DOWN, Doubt
+from towerwatch.vision.lids import Lids
+
+SURELY_SHUT = 4.0
+
+
+class Trace:
+    def __init__(self, fps=10, closed_fraction=0.8):
+        self.lids, self.fps, self.frames = Lids(closed_fraction), fps, 0
+
+    def hold(self, seconds, log_odds, doubt=None):
+        start, self.frames = self.frames, self.frames + round(seconds * self.fps)
+        return [self.lids.verdict(index / self.fps, log_odds, doubt) for index in range(start, self.frames)]
+
+
+@given(st.lists(st.tuples(st.floats(0.1, 20), st.floats(-6, 6)), max_size=30))
+def test_no_history_makes_surely_shut_eyes_open(history):
+    trace = Trace()
+    for seconds, log_odds in history:
+        trace.hold(seconds, log_odds)
+    assert all(trace.hold(5, SURELY_SHUT))
+
+
+def test_lids_that_sink_over_an_hour_end_up_shut():
+    trace = Trace(fps=5)
+    verdicts = [trace.hold(10, log_odds) for log_odds in np.linspace(-5, SURELY_SHUT, 360)]
+    assert all(verdicts[-1])
+
+
+def test_open_eyes_that_read_as_shut_are_learned_from_their_blinks():
+    trace = Trace()
+    for _ in range(5):
+        trace.hold(3, 1.2)
+        trace.hold(0.2, 5)
+    assert not any(trace.hold(10, 1.2))
+    assert all(trace.hold(5, 5))
+
+
+def test_the_same_level_without_blinks_stays_shut():
+    assert all(Trace().hold(400, 1.2))
+
+
+def test_a_sleepers_flicker_is_not_taken_for_blinks_once_their_open_eyes_are_known():
+    trace = Trace()
+    trace.hold(5, -4)
+    for _ in range(100):
+        assert all(trace.hold(3, 1.2) + trace.hold(0.2, 5))
+
+
+@pytest.mark.parametrize("fps", [10, 30, 60])
+def test_a_sudden_half_closure_is_a_blink_but_does_not_last(fps):
+    trace = Trace(fps)
+    trace.hold(2, -5)
+    half_shut = trace.hold(3, -1.8)
+    assert half_shut[0]
+    assert not any(half_shut[round(0.4 * fps) :])
+
+
+def test_a_laxer_criterion_counts_drooping_lids():
+    verdicts = {}
+    for closed_fraction in (0.5, 0.8):
+        trace = Trace(closed_fraction=closed_fraction)
+        trace.hold(5, -4.5)
+        verdicts[closed_fraction] = trace.hold(2, -1.2)[-1]
+    assert verdicts == {0.5: True, 0.8: False}
+
+
+def test_doubt_runs_out_of_patience():
+    verdicts = Trace().hold(12, SURELY_SHUT, Doubt("unsure_face", 10))
+    assert set(verdicts[:99]) == {None}
+    assert all(verdicts[101:])
+
+
+def test_open_eyes_need_no_benefit_of_doubt():
+    assert set(Trace().hold(2, -4, HEAD_DOWN)) == {False}
