@@ -1,4 +1,4 @@
-"""Fatigue changes over minutes and a window's score every 2 s, so scores are averaged over the recent past."""
+"""Fatigue changes over minutes and a window's score every 2 s, so recent scores are averaged."""
 
 import math
 

@@ -36,6 +36,7 @@ class EegAnalyser(Analyser[EegBlock]):
         self._spectra = Spectra(first.rate_hz, _MAINS_HZ)
         self._features = EegFeatures(first.channels, self._spectra)
 
+        self.verdicts = np.full(count, GOOD)
         length = self._spectra.length
         self._filtered = RingBuffer(count, length)
         self._unbroken_samples = 0
@@ -83,6 +84,7 @@ class EegAnalyser(Analyser[EegBlock]):
             self._hum[:count].sum(axis=0) / count,
             self._stuck.max(axis=0),
         )
+        self.verdicts = verdicts
         self.quality = summarise(verdicts, brainlike)
         if not whole:
             return None

@@ -20,6 +20,8 @@ _BACKGROUND_UV = 7.0
 _THETA, _ALPHA, _BETA = (6.0, 1.2, 2.0, 5.0), (10.0, 0.9, 4.0, 7.0), (20.0, 5.0, 3.5, 2.2)
 _SHUT_EYES_ALPHA = 0.8
 _BLINK_UV = 60.0
+# Jaw muscle too faint for the quality checks, in every state alike, so that models learn to ignore it.
+_TALKING_CHANCE, _JAW_UV, _JAW_CENTRE_HZ, _JAW_WIDTH_HZ = 0.3, 4.0, 45.0, 20.0
 _MAINS_HZ, _WORN_HUM_UV, _DESK_HUM_UV, _DESK_NOISE_UV = 50.0, 8.0, 400.0, 1.0
 
 
@@ -50,6 +52,7 @@ def _pieces(shift: Shift, rate_hz: int, channels: tuple[str, ...]) -> Iterator[F
     # Noise is made in overlapping pieces whose fades sum to constant power, so no seam shows.
     fade = np.sin(np.pi * (np.arange(2 * length) + 0.5) / (2 * length))
     noise = np.random.default_rng([shift.person, 2, round(shift.duration_s)])
+    jaw_shape = _share(np.exp(-(((bins_hz - _JAW_CENTRE_HZ) / _JAW_WIDTH_HZ) ** 2) / 2))
     tail_uv = np.zeros((len(channels), length))
     for piece in itertools.count(-1):
         times_s = (piece * length + np.arange(length)) / rate_hz
@@ -64,6 +67,8 @@ def _pieces(shift: Shift, rate_hz: int, channels: tuple[str, ...]) -> Iterator[F
             power = power + amplitude_uv**2 * _share(
                 np.exp(-(((bins_hz - centre_hz - shift_hz) / width_hz) ** 2) / 2)
             )
+        if noise.random() < _TALKING_CHANCE:
+            power = power + noise.uniform(0, _JAW_UV) ** 2 * jaw_shape
         white = noise.standard_normal((len(channels), 2 * bins_hz.size)).view(complex)
         made_uv = np.fft.irfft(white * np.sqrt(power) * length) * fade
         brain_uv, tail_uv = gains * (tail_uv + made_uv[:, :length]), made_uv[:, length:]

@@ -1,0 +1,84 @@
+"""Sessions from the box's own recordings: one for each turn in the seat."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from towerwatch.config import load_console
+from towerwatch.errors import InputError
+from towerwatch.evidence import FusionScore
+from towerwatch.fusion.scorer import FusionScorer
+from towerwatch.judgement.observer import Input
+from towerwatch.messages import Rating
+from towerwatch.recording.entries import Step, TimedCommand
+from towerwatch.recording.reader import Recording
+from towerwatch.runtime.models import Models
+from towerwatch.runtime.pipeline import Pipeline
+from towerwatch.signals.windows import WINDOW_S, Window
+from towerwatch_training.fusion.dataset import Record, Session, state_of_rating
+
+_RATED_S = 600.0
+
+
+@dataclass
+class _Turn:
+    controller: str | None
+    windows: list[Window] = field(default_factory=list)
+    rating_times_s: list[float] = field(default_factory=list)
+    states: list[int | None] = field(default_factory=list)
+
+    def label(self, window: Window) -> int | None:
+        """The state in the first rating after the window, if that came soon enough."""
+        following = bisect_left(self.rating_times_s, window.start_s + WINDOW_S)
+        if following == len(self.states) or self.rating_times_s[following] - window.start_s > _RATED_S:
+            return None
+        return self.states[following]
+
+
+class _Collector(FusionScorer):
+    """Sits where the box's scorer does, and so gets the same windows and hand-overs, commanded or not."""
+
+    def __init__(self) -> None:
+        self.turns: list[_Turn] = []
+        super().__init__(None, None, simulated=False)
+
+    def hand_over(self, controller: str | None) -> None:
+        super().hand_over(controller)
+        self.turns.append(_Turn(controller))
+
+    def score(self, window: Window) -> FusionScore:
+        self.turns[-1].windows.append(window)
+        return FusionScore(None)
+
+
+def recorded_sessions(recording: Recording, person: str | None = None, condition: str = "") -> list[Session]:
+    """`person` stands in for any turn whose hand-over named nobody."""
+    config = load_console(None, None, {**recording.header.settings, "models": {}})
+    sources = [source for source in (config.eeg, config.gaze) if source]
+    if not sources:
+        raise InputError(f"recording {recording.path} has neither EEG nor gaze; leave it out")
+    collector = _Collector()
+    pipeline = Pipeline(config, Models(fusion=collector), recording.header.start_s)
+    for entry in recording:
+        if isinstance(entry, Step):
+            pipeline.step(entry.time_s, entry.wall_time_s)
+        elif isinstance(entry, Input):
+            pipeline.feed(entry)
+        elif isinstance(entry, TimedCommand):
+            pipeline.obey(entry.command, entry.time_s)
+            if isinstance(entry.command, Rating):
+                collector.turns[-1].rating_times_s.append(entry.time_s)
+                collector.turns[-1].states.append(state_of_rating(entry.command.scale, entry.command.value))
+
+    sessions: list[Session] = []
+    for turn in collector.turns:
+        labels = [turn.label(window) for window in turn.windows]
+        if all(label is None for label in labels):
+            continue
+        # Guessing who it was could put one person on both sides of a split.
+        if not (name := turn.controller or person):
+            raise InputError(
+                f"recording {recording.path} has ratings but no hand-over that says whose they are; "
+                "list it in a manifest with the columns person and recording"
+            )
+        sessions.append([Record(name, condition, turn.windows, labels, any(s.simulated for s in sources))])
+    return sessions
