@@ -62,7 +62,7 @@ def _describe(errors: list[Errors]) -> str:
     longest_s = max((len(run.verdicts) * run.frame_s for run in runs), default=0)
     closed = sum(CLOSED in run.verdicts for run in runs)
     seconds = sum(each.seconds for each in errors)
-    return f"{len(runs)} runs of error in {seconds:.0f} s ({closed} with a closed frame), longest {longest_s:.2f} s"
+    return f"{len(runs)} error runs in {seconds:.0f} s ({closed} partly closed), longest {longest_s:.2f} s"
 
 
 def _sleeps_row(tally: _Tally, source: str, errors: Errors, target: str) -> Row:

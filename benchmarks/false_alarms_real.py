@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,8 @@ class Measured:
     """Inside the long infrared closures."""
     blinks_s: list[float] = field(default_factory=list)
     """How long the camera path saw each ZJU blink as closed."""
+    pauses_s: list[float] = field(default_factory=list)
+    """How long it saw the eyes open between two ZJU blinks."""
     counts: dict[str, Count] = field(default_factory=lambda: defaultdict(Count))
 
 
@@ -106,7 +109,8 @@ def _measure_zju_clip(
     verdicts, frame_s = _verdicts(readings)
     surely_open = np.zeros(len(verdicts), bool)
     surely_open[min(blink_ids) : max(blink_ids) + 1] = True
-    for blink_id in set(blink_ids.values()) - {-1}:
+    seen_closed = []
+    for blink_id in sorted(set(blink_ids.values()) - {-1}):
         frames = [frame for frame, labelled in blink_ids.items() if labelled == blink_id]
         around = slice(max(frames[0] - _SLACK_FRAMES, 0), frames[-1] + _SLACK_FRAMES + 1)
         surely_open[around] = False
@@ -115,6 +119,9 @@ def _measure_zju_clip(
         truly_shut = verdicts[[frame for frame in frames if frame in shut_frames]]
         measured.closed_errors.add(_closed_span(seen) if CLOSED in seen else truly_shut, CLOSED, frame_s)
         measured.blinks_s.append(float((seen == CLOSED).sum() * frame_s))
+        if CLOSED in verdicts[frames]:
+            seen_closed.append([frame for frame in frames if verdicts[frame] == CLOSED])
+    measured.pauses_s += [(later[0] - earlier[-1] - 1) * frame_s for earlier, later in pairwise(seen_closed)]
     for stretch in _runs(np.flatnonzero(surely_open), 1):
         measured.open_errors[person].add(verdicts[stretch], OPEN, frame_s)
 

@@ -1,6 +1,6 @@
 """A simulated rested controller's shift, as the camera path would report it, with one sleep injected.
 
-Blink lengths and classifier errors are resampled from real clips. The habits below are assumptions.
+Blinks, their flurries and classifier errors are resampled from real clips. The habits below are assumptions.
 """
 
 from collections.abc import Iterator
@@ -26,9 +26,9 @@ class _Habit:
 
 
 _BLINKS_PER_MINUTE = (8.0, 30.0)
-_EXTRA_BLINKS_WHILE_TALKING = 0.5
+_FLURRY_WITHIN_S = 1.0
+_TALK_HASTENS_BLINKS = 1.5
 _TALK = _Habit(3, 4.0, 0.5)
-_SLOW_BLINK = _Habit(0.3, 0.5, 0.25)
 _GLANCE_THAT_HIDES_THE_EYES = _Habit(3, 0.8, 0.6)
 _TURN_THAT_LOSES_THE_FACE = _Habit(0.3, 2.0, 0.8)
 _LOOK_AT_STRIPS = _Habit(2, 2.5, 0.8)
@@ -58,13 +58,7 @@ class RestedShift:
         # One person's errors last a whole shift: someone who is hard to read stays so.
         person = sorted(measured.open_errors)[seed % len(measured.open_errors)]
         verdicts = self._as_read(OPEN, measured.open_errors[person], error_gain)
-        per_minute = random.uniform(*_BLINKS_PER_MINUTE)
-        verdicts[
-            self._blinks(per_minute, measured.blinks_s)
-            | self._blinks(per_minute * _EXTRA_BLINKS_WHILE_TALKING, measured.blinks_s) & talking
-            | self._during(_SLOW_BLINK)
-            | self._mask(look_starts_s - lead_s, lead_s)
-        ] = CLOSED
+        verdicts[self._blinks(measured, talking) | self._mask(look_starts_s - lead_s, lead_s)] = CLOSED
         self._face = ~(self._during(_TURN_THAT_LOSES_THE_FACE) & awake)
         self._head_down = self._mask(look_starts_s, look_lengths_s) & self._face & awake
         self._moving = (self._during(_HEAD_MOVEMENT) | talking) & awake
@@ -87,9 +81,21 @@ class RestedShift:
     def _during(self, habit: _Habit) -> Mask:
         return self._mask(*self._bouts(habit))
 
-    def _blinks(self, per_minute: float, lengths_s: list[float]) -> Mask:
-        starts_s = self._starts_s(per_minute)
-        return self._mask(starts_s, self._random.choice(lengths_s, len(starts_s)))
+    def _blinks(self, measured: Measured, talking: Mask) -> Mask:
+        """ZJU's people blink very often. Their flurries are kept, and their longer pauses stretched."""
+        random = self._random
+        flurry_share = np.mean(np.array(measured.pauses_s) < _FLURRY_WITHIN_S)
+        mean_pause_s = 60 / random.uniform(*_BLINKS_PER_MINUTE) / (1 - flurry_share)
+        starts_s, lengths_s, time_s = [], [], 0.0
+        while time_s < self._length_s - 1 / FPS:
+            pause_s = measured.pauses_s[random.integers(len(measured.pauses_s))]
+            if pause_s >= _FLURRY_WITHIN_S:
+                haste = _TALK_HASTENS_BLINKS if talking[int(time_s * FPS)] else 1
+                pause_s = _FLURRY_WITHIN_S + random.exponential(mean_pause_s / haste - _FLURRY_WITHIN_S)
+            starts_s.append(time_s + pause_s)
+            lengths_s.append(measured.blinks_s[random.integers(len(measured.blinks_s))])
+            time_s += pause_s + lengths_s[-1]
+        return self._mask(np.array(starts_s), np.array(lengths_s))
 
     def _mask(self, starts_s: Floats, lengths_s: Floats) -> Mask:
         begun = np.searchsorted(np.sort(starts_s), self._times_s, side="right")

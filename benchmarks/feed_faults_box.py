@@ -4,6 +4,7 @@ It prints each message once the publisher has it. A number on stdin steps its wa
 """
 
 import logging
+import os
 import select
 import sys
 import time
@@ -29,7 +30,8 @@ _SPEED = 2.5
 
 
 def _report(message: Message) -> None:
-    print(message.topic_name, message.model_dump_json(), flush=True)
+    # One write, so that a kill cannot leave half a line.
+    os.write(sys.stdout.fileno(), f"{message.topic_name} {message.model_dump_json()}\n".encode())
 
 
 def main(url: str, state_dir: str) -> None:
