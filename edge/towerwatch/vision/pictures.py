@@ -19,7 +19,7 @@ LARGEST_FILE_BYTES = 64 * 2**20
 
 
 def read_pictures(source: Path) -> Iterator[tuple[str, Image]]:
-    """Yield each picture at any depth, in grey, with its path inside `source`, in the order of those paths."""
+    """Yield each picture at any depth, in grey, with its path inside `source`, sorted by that path."""
     if source.is_dir():
         names = [
             Path(folder, name).relative_to(source).as_posix()

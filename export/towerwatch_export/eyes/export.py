@@ -21,9 +21,10 @@ def export_eyes(source: Path, out: Path, data: Sequence[Path]) -> None:
     if out.suffix != BUNDLED_MODEL.suffix:
         raise InputError(f"--out {out} must end in {BUNDLED_MODEL.suffix}")
     checkpoint = load_checkpoint(source)
-    beside = out.with_suffix(SUFFIX)
-    if beside.exists() and not out.exists() and beside.resolve() != source.resolve():
-        raise InputError(f"{beside} is another checkpoint and would be replaced; choose another --out")
+    beside, card = out.with_suffix(SUFFIX), out.with_suffix(".md")
+    for path in (beside, card):
+        if path.exists() and not out.exists() and path.resolve() != source.resolve():
+            raise InputError(f"{path} is not from an earlier export and would be replaced; change --out")
     eye_sets = {path.resolve().name: unseen_eyes(load_eyes(path), checkpoint) for path in data}
 
     model = to_int8(checkpoint.network, drawn_crops(_CALIBRATION_SEED))
@@ -48,7 +49,6 @@ def export_eyes(source: Path, out: Path, data: Sequence[Path]) -> None:
 
     command = ["towerwatch-export", "eyes", source.name, "--out", out.name]
     command += [word for name in eye_sets for word in ("--data", name)]
-    card = out.with_suffix(".md")
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(model)
     checkpoint.save(beside)

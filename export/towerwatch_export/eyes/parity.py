@@ -10,7 +10,7 @@ from towerwatch.vision.classifier import Singles
 from towerwatch_training.eyes.augment import augment
 from towerwatch_training.eyes.clutter import draw_clutter
 from towerwatch_training.eyes.dataset import SOURCE_PX
-from towerwatch_training.eyes.render import draw_eyes
+from towerwatch_training.eyes.render import draw_eyes, random_gaps
 from towerwatch_training.eyes.scores import THRESHOLD
 
 LARGEST_MEAN_DIFFERENCE = 0.02
@@ -29,7 +29,7 @@ class Parity:
 
     def __str__(self) -> str:
         return (
-            f"on {self.crops} crops int8 and float give the same verdict {self.same_verdict:.2%} of the time, "
+            f"on {self.crops} crops int8 and float agree {self.same_verdict:.2%} of the time, "
             f"and their probabilities differ by {self.mean_difference:.4f} on average"
         )
 
@@ -43,5 +43,5 @@ def compare(exact: Singles, quantized: Singles) -> Parity:
 def drawn_crops(seed: int) -> Image:
     """Hard crops of every kind, from nobody's face."""
     torch.manual_seed(seed)
-    eyes = draw_eyes(torch.rand(_DRAWN_EYES) < 0.5, SOURCE_PX)
+    eyes = draw_eyes(random_gaps(_DRAWN_EYES), SOURCE_PX)
     return augment(torch.cat([eyes, draw_clutter(eyes[:_CLUTTER])])).numpy()

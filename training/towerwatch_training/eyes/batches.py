@@ -10,7 +10,7 @@ from towerwatch.vision.classifier import normalise
 from towerwatch_training.eyes.augment import augment
 from towerwatch_training.eyes.clutter import draw_clutter
 from towerwatch_training.eyes.dataset import SOURCE_PX, EyeSet
-from towerwatch_training.eyes.render import draw_eyes
+from towerwatch_training.eyes.render import closedness, draw_eyes, random_gaps
 
 REAL, DRAWN, CLUTTER = 88, 24, 16
 """Crops of each kind in a batch."""
@@ -26,7 +26,7 @@ class Batch:
     inputs: Tensor
     """The eyes first, then the clutter."""
     closed: Tensor
-    """0 or 1 for each eye."""
+    """From 0 to 1, for each eye."""
 
 
 def balancing_weights(eyes: EyeSet) -> Tensor:
@@ -49,7 +49,7 @@ class Batches:
 
     def __init__(self, eyes: EyeSet) -> None:
         self._sources = torch.from_numpy(eyes.sources)
-        self._closed = torch.from_numpy(eyes.closed)
+        self._closed = torch.from_numpy(eyes.closed).float()
         self._weights = balancing_weights(eyes)
         self._ready: list[Batch] = []
 
@@ -59,14 +59,15 @@ class Batches:
         return self._ready.pop()
 
     def _restock(self) -> None:
-        drawn_closed = torch.rand(_STOCK_BATCHES, DRAWN) < 0.5
-        drawn = draw_eyes(drawn_closed.flatten(), SOURCE_PX).unflatten(0, drawn_closed.shape)
+        gaps = random_gaps(_STOCK_BATCHES * DRAWN)
+        drawn = draw_eyes(gaps, SOURCE_PX).unflatten(0, (_STOCK_BATCHES, DRAWN))
+        drawn_closed = closedness(gaps).view(_STOCK_BATCHES, DRAWN)
         clutter = draw_clutter(self._sources[self._pick(CLUTTER).flatten()])
         for _ in range(_USES):
             real = self._pick(REAL)
             shuffled = clutter[torch.randperm(len(clutter))].unflatten(0, (_STOCK_BATCHES, CLUTTER))
             sources = torch.cat([self._sources[real], drawn, shuffled], dim=1)
-            closed = torch.cat([self._closed[real], drawn_closed], dim=1).float()
+            closed = torch.cat([self._closed[real], drawn_closed], dim=1)
             for pictures, labels in zip(sources, closed, strict=True):
                 self._ready.append(Batch(torch.from_numpy(normalise(augment(pictures).numpy())), labels))
 

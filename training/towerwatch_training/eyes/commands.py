@@ -54,3 +54,45 @@ def fine_tune(
     from towerwatch_training.eyes.stages import run_fine_tuning
 
     run_fine_tuning(Job(data, out, steps, hold_out, terms, seed), start)
+
+
+@app.command()
+def evaluate(
+    data: Data,
+    model: Annotated[Path, Option(help="A checkpoint, or an exported .tflite.")] = SHIPPED,
+    people: Annotated[
+        str | None,
+        Option(help="A share or names, as for --hold-out. Default: MRL's test people, else all unseen."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(help="Also write an HTML page with ROC, confusion and worst mistakes.")
+    ] = None,
+) -> None:
+    """Score the DNN, the DCNN and the DFNN on people that they have not seen."""
+    from towerwatch_training.eyes.evaluation import evaluate_model
+    from towerwatch_training.eyes.scores import score_table
+
+    evaluation = evaluate_model(data, model, people)
+    print(f"{evaluation.title}\n{score_table(evaluation.summary())}")
+    if report:
+        from towerwatch_training.eyes.report import write_report
+
+        write_report(evaluation, report)
+        print(f"Wrote {report}")
+
+
+@app.command()
+def cut(
+    video: Annotated[Path, Argument(help="A video of one person at the console.")],
+    out: Annotated[Path, Option(help="The folder to add the crops to.")] = Path("crops"),
+    person: Annotated[
+        str | None, Option(help="A code for who it shows; by default the video's name.")
+    ] = None,
+    every: Annotated[float, Option(min=0, help="Seconds between crops that look alike.")] = 0.5,
+) -> None:
+    """Cut eye crops from a video, as the live loop does, to sort into open/ and closed/."""
+    from towerwatch_training.eyes.cut import cut_crops
+
+    for folder, count in sorted(cut_crops(video, out, person or video.stem, every).items()):
+        print(f"Wrote {count} crops to {out / folder}")
+    print(f"Check each one and move it to {out / 'open'} or {out / 'closed'}; leave any you cannot judge.")

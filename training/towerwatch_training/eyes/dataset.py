@@ -23,8 +23,8 @@ MRL_TEST_PEOPLE = frozenset({"s0002", "s0017", "s0024", "s0029", "s0034", "s0036
 
 _MRL_NAME = re.compile(r"(?P<person>s\d{4})_\d+_\d_(?P<glasses>[01])_(?P<open>[01])_\d_\d_(?P<sensor>\d\d)")
 _STATE_FOLDER = re.compile(r"(open|closed)[ _-]?(left|right)?[ _-]?(eyes?)?", re.IGNORECASE)
-# What follows the person in a file's name: `cut` writes `_frame000123_left`, CEW has `_L`.
-_AFTER_PERSON = re.compile(r"(_frame\d+)?_(l|r|left|right)$", re.IGNORECASE)
+# What follows the person in a file's name: `cut` writes `_frame000123-TAG_left`, CEW has `_L`.
+_AFTER_PERSON = re.compile(r"(_frame\d+-\w+)?_(l|r|left|right)$", re.IGNORECASE)
 
 Flags = NDArray[np.bool_]
 Texts = NDArray[np.str_]
@@ -65,7 +65,7 @@ def load_eyes(source: Path) -> EyeSet:
         crops.append(to_crop(picture))
         sources.append(to_crop(picture, SOURCE_PX))
     shared_folders = len(PurePosixPath(os.path.commonpath(names)).parts)
-    labels = [_label(PurePosixPath(name), shared_folders) for name in names]
+    labels = [_label(PurePosixPath(name), shared_folders, source.resolve().stem) for name in names]
     kept = [index for index, label in enumerate(labels) if label]
     if not kept:
         raise InputError(f"{source} has no labelled crops; sort them into folders named open and closed")
@@ -81,7 +81,7 @@ def load_eyes(source: Path) -> EyeSet:
     )
 
 
-def _label(path: PurePosixPath, shared_folders: int) -> tuple[str, bool, str, str] | None:
+def _label(path: PurePosixPath, shared_folders: int, set_name: str) -> tuple[str, bool, str, str] | None:
     """Person, closed, sensor and glasses. A folder outranks a name: someone has sorted the file there."""
     folders = path.parent.parts
     states = [match[1].lower() for folder in folders if (match := _STATE_FOLDER.fullmatch(folder))]
@@ -96,7 +96,10 @@ def _label(path: PurePosixPath, shared_folders: int) -> tuple[str, bool, str, st
     if not states:
         return None
     own_folders = [folder for folder in folders[shared_folders:] if not _STATE_FOLDER.fullmatch(folder)]
-    return own_folders[0] if own_folders else _AFTER_PERSON.sub("", path.stem), states[-1] == "closed", "", ""
+    named, says_who = _AFTER_PERSON.subn("", path.stem)
+    # Crops that do not say whose they are count as one person's: split apart, they would flatter the score.
+    person = own_folders[0] if own_folders else named if says_who else set_name
+    return person, states[-1] == "closed", "", ""
 
 
 def choose_people(eyes: EyeSet, choice: str) -> set[str]:
@@ -106,7 +109,8 @@ def choose_people(eyes: EyeSet, choice: str) -> set[str]:
     people = {name.strip() for name in choice.split(",")}
     if unknown := people - eyes.everyone:
         raise InputError(
-            f"the data has no person {min(unknown)!r}; give a share from 0% to 99%, or names like {min(eyes.everyone)!r}"
+            f"the data has no person {min(unknown)!r}; "
+            f"give a share from 0% to 99%, or names like {min(eyes.everyone)!r}"
         )
     return people
 

@@ -4,21 +4,33 @@ Lengths on the face are in half-widths of the eye (about 14 mm), and brightness 
 The numbers are the ranges that each part of the face is drawn from.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from towerwatch_training.eyes.canvas import Canvas, bell, step, to_levels
 
-# Gaps between the lids. A usual open eye has 0.7, and P80 calls a fifth of that closed. Nothing is drawn
-# between the two ranges, where no label would be right.
-CLOSED_GAP = (0.0, 0.07)
-OPEN_GAP = (0.22, 0.9)
+# Gaps between the lids. A usual open eye has 0.7, and P80 calls a fifth of that closed.
+SHUT_GAP, NARROW_GAP, HALF_GAP, WIDE_GAP = 0.12, 0.27, 0.5, 0.9
 
 
-def draw_eyes(closed: Tensor, side_px: int) -> Tensor:
-    """One eye, in grey levels, for each flag in `closed`."""
-    canvas = Canvas(len(closed), side_px)
-    return _draw(canvas, closed.view(-1, 1, 1), canvas.normal(0.05), canvas.normal(0.06) + 0.05)
+def random_gaps(count: int) -> Tensor:
+    """Nearly half are shut, and narrow eyes outnumber wide ones."""
+    gaps = np.interp(
+        torch.rand(count), (0, 0.44, 0.52, 0.82, 1), (0, SHUT_GAP, NARROW_GAP, HALF_GAP, WIDE_GAP)
+    )
+    return torch.from_numpy(gaps).float()
+
+
+def closedness(gaps: Tensor) -> Tensor:
+    """The label of each gap. It is graded, so that a half blink shows against a person's open level."""
+    return torch.from_numpy(np.interp(gaps, (SHUT_GAP, NARROW_GAP, HALF_GAP), (1, 0.1, 0))).float()
+
+
+def draw_eyes(gaps: Tensor, side_px: int) -> Tensor:
+    """One eye, in grey levels, for each gap."""
+    canvas = Canvas(len(gaps), side_px)
+    return _draw(canvas, gaps.view(-1, 1, 1), canvas.normal(0.05), canvas.normal(0.06) + 0.05)
 
 
 def draw_beside_eyes(count: int, side_px: int) -> Tensor:
@@ -28,27 +40,27 @@ def draw_beside_eyes(count: int, side_px: int) -> Tensor:
     below = torch.where(canvas.chance(0.7) > 0, 1.0, -1.0)
     eye_x = torch.lerp(canvas.normal(0.3), canvas.sign() * canvas.uniform(1.4, 2.0), beside)
     eye_y = torch.lerp(below * canvas.uniform(0.95, 1.7), canvas.normal(0.5), beside)
-    return _draw(canvas, canvas.chance(0.3) > 0, eye_x, eye_y)
+    return _draw(canvas, random_gaps(count).view(-1, 1, 1), eye_x, eye_y)
 
 
-def _draw(canvas: Canvas, closed: Tensor, eye_x: Tensor, eye_y: Tensor) -> Tensor:
+def _draw(canvas: Canvas, gap: Tensor, eye_x: Tensor, eye_y: Tensor) -> Tensor:
     half_width = canvas.uniform(0.48, 0.8)
     x = (canvas.x - eye_x) / half_width + 0.04 * canvas.clouds(4, 4)
     y = (canvas.y - eye_y) / half_width + 0.025 * canvas.clouds(4, 5) + x * canvas.normal(0.07)
     edge = canvas.pixel / half_width
     visible_light = canvas.chance(0.6)
 
-    narrow_first = canvas.uniform(0, 1) ** 1.5
-    gap = torch.where(
-        closed, canvas.uniform(*CLOSED_GAP), OPEN_GAP[0] + narrow_first * (OPEN_GAP[1] - OPEN_GAP[0])
-    )
+    closed = gap <= SHUT_GAP
+    squint = canvas.chance(0.55) * (gap > NARROW_GAP) * (gap < HALF_GAP)
     arch = (1 - x.square()).clamp(min=0)
     # The lower lid sags on a lowered head, and is pushed up by a smile or a camera that looks from below.
-    sag = torch.where(closed, canvas.uniform(-0.18, 0.38), gap * 0.35 + canvas.uniform(-0.2, 0.17))
+    sag = torch.where(closed, canvas.uniform(-0.1, 0.42), gap * 0.35 + canvas.uniform(-0.2, 0.17))
+    sag = torch.lerp(sag, canvas.uniform(-0.15, 0.12), squint)
     lower_lid = (sag + gap * 0.1) * arch - canvas.uniform(0, 0.08)
     upper_lid = lower_lid - gap * arch * (1 + x * canvas.normal(0.2))
 
     face = _skin(canvas, x, y, arch, upper_lid, lower_lid, gap)
+    face = face * (1 + squint * _squint_shading(canvas, x, y, arch, upper_lid, lower_lid))
     opening = step(y - upper_lid, edge) - step(y - lower_lid, edge)
     eyeball = _eyeball(canvas, x, y, y - upper_lid, sag - gap * 0.5, edge, visible_light)
     face = torch.lerp(face, torch.where(closed, canvas.uniform(0.2, 0.7), eyeball), opening.clamp(min=0))
@@ -64,7 +76,9 @@ def _skin(
     socket = bell(x - canvas.normal(0.4), canvas.uniform(0.9, 1.8)) * bell(
         y + canvas.uniform(-0.1, 0.5), canvas.uniform(0.4, 0.9)
     )
-    skin = 1 - canvas.uniform(0, 0.55) * socket
+    # A shut lid bulges into the light; a raised one folds back into the socket's shadow.
+    raised = gap > SHUT_GAP
+    skin = 1 - canvas.uniform(0, 0.55) * (1 + 0.35 * raised) * socket
 
     lid_height = canvas.uniform(0.12, 0.35) + (0.7 - gap).clamp(min=0) * canvas.uniform(0, 0.8)
     crease = upper_lid - lid_height * (0.4 + 0.6 * arch)
@@ -76,7 +90,7 @@ def _skin(
         * bell(y - crease, canvas.uniform(0.05, 0.18))
     )
     lid_shine = bell(y - (crease + upper_lid) / 2, lid_height * 0.45) * bell(x - canvas.normal(0.2), 0.6)
-    skin = skin * (1 + canvas.uniform(-0.25, 0.45) * lid_shine)
+    skin = skin * (1 + (canvas.uniform(-0.05, 0.5) - 0.25 * raised) * lid_shine)
 
     bag = lower_lid + canvas.uniform(0.15, 0.45) * (0.4 + 0.6 * arch)
     skin = skin * (1 - canvas.uniform(0, 0.55).square() * across * bell(y - bag, canvas.uniform(0.06, 0.2)))
@@ -84,6 +98,19 @@ def _skin(
     return skin * (
         1 + canvas.uniform(0.02, 0.1) * canvas.clouds(5, 5) + canvas.uniform(0, 0.05) * canvas.clouds(16, 10)
     )
+
+
+def _squint_shading(
+    canvas: Canvas, x: Tensor, y: Tensor, arch: Tensor, upper_lid: Tensor, lower_lid: Tensor
+) -> Tensor:
+    """A smile or a glare: the brow hoods the eye, and the cheek pushes up a roll with a fold beneath."""
+    hood = canvas.uniform(0, 0.55) * bell(y - upper_lid + 0.1, canvas.uniform(0.15, 0.45))
+    depth = canvas.uniform(0.25, 0.55)
+    roll = canvas.uniform(0, 0.35) * arch * bell(y - lower_lid - depth * 0.4, depth * 0.3)
+    fold = canvas.uniform(0.05, 0.45) * bell(
+        y - lower_lid - depth * (0.4 + 0.6 * arch), canvas.uniform(0.08, 0.18)
+    )
+    return (roll - hood - fold) * bell(x - canvas.normal(0.2), 1.4)
 
 
 def _eyeball(
@@ -97,7 +124,7 @@ def _eyeball(
 ) -> Tensor:
     iris_x, iris_y = canvas.normal(0.25).clamp(-0.55, 0.55), middle + canvas.uniform(-0.2, 0.1)
     radius = torch.hypot(x - iris_x, y - iris_y)
-    white = torch.lerp(canvas.uniform(0.6, 1.1), canvas.uniform(0.5, 1.3), visible_light)
+    white = torch.lerp(canvas.uniform(0.4, 1.1), canvas.uniform(0.45, 1.3), visible_light)
     white = white * (1 - canvas.uniform(0.1, 0.6) * x.square().clamp(max=1) + x * canvas.normal(0.15))
     iris = torch.lerp(canvas.uniform(0.3, 0.7), canvas.uniform(0.3, 0.75).square(), visible_light)
     # A lamp beside the lens lights the retina, and the pupil then glows.
@@ -122,9 +149,11 @@ def _lashes(
     edge: Tensor,
     visible_light: Tensor,
 ) -> Tensor:
-    along = step(1.05 - x.abs(), 0.3) * (1 + x * canvas.normal(0.25)).clamp(0.2, 1.3)
+    along = step(canvas.uniform(0.8, 1.25) - x.abs(), canvas.uniform(0.2, 0.8))
+    along = along * (1 + x * canvas.normal(0.25) + 0.15 * canvas.clouds(2, 6)).clamp(0.2, 1.3)
     darkness = torch.lerp(canvas.uniform(0.25, 0.75), canvas.uniform(0.3, 0.92), visible_light)
-    line = bell(below_lid + 0.02, edge * 0.4 + canvas.uniform(0.1, 0.38).square() * along)
+    thickness = canvas.uniform(0.1, 0.42).square() * along * (1 + 0.35 * canvas.clouds(2, 7)).clamp(min=0.2)
+    line = bell(below_lid + 0.02, edge * 0.4 + thickness.clamp(min=0))
     # Lashes hang over a shut eye and a downward look, and turn up as the lid rises.
     length = torch.where(closed, canvas.uniform(0.2, 0.62).square(), (0.45 - gap) * canvas.uniform(0.05, 0.6))
     length = length * (1.1 - 0.6 * x.square()).clamp(min=0.1)

@@ -74,7 +74,7 @@ def _run(job: Job, checkpoint: Checkpoint, command: str, learn: Callable[[EyeSet
             scores[name] = score(unseen.closed, probabilities[:, CLOSED])
         print(f"Scores on {len(unseen.everyone)} held-out people:\n{score_table(scores)}")
     else:
-        print("No unseen person was held out, so there is no score; `evaluate` it on other people.")
+        print("No unseen person was held out, so there is no score. Run `evaluate` on other people.")
     print(f"Wrote {job.out}")
 
 
