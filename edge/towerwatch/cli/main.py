@@ -1,6 +1,7 @@
 """The `towerwatch` command."""
 
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def _common_options(
 
 
 def main() -> None:
+    # Before numpy loads. Our matrices are tiny, so a pool of BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app = new_app("Watch a remote-tower console for fatigue, and publish its state over MQTT.")
     app.callback()(_common_options)
     for command in (demo, run, check, replay, report, features, classify_eyes, send, watch, simulate):
