@@ -16,15 +16,21 @@ from towerwatch.samples import Image
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import Square, View, cut, stretched
 
+SURE_LOGIT = 2.5
+"""O-Net's score for a plain view of a face is 4 to 8. Furniture and folds of cloth seldom pass 1."""
+LIKELY_LOGIT = 1.0
+"""Enough for something that moves."""
+
 _NETS = Path(__file__).parents[1] / "models" / "mtcnn"
 _PNET_CELL, _PNET_STRIDE, _RNET_SIDE, _ONET_SIDE = 12, 2, 24, 48
 _PYRAMID_STEP = 0.7
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 # Lenient, because a turned head in infrared scores low until O-Net has framed it well.
 _PNET_LOGIT, _RNET_LOGIT, _SECOND_LOOK_LOGIT = -0.5, -1.5, -3.0
-_NEW_FACE_LOGIT = 1.0
+_MIRROR_LOGITS = (0.0, 5.0)
+_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 _WELL_FRAMED = 0.15
-_MAX_PROPOSALS, _MAX_FACES = 16, 3
+_MAX_PROPOSALS, _MAX_FACES = 12, 3
 _PROPOSAL_OVERLAP, _SAME_FACE_OVERLAP = 0.5, 0.3
 
 
@@ -33,16 +39,18 @@ class Cascade:
         cv2.setNumThreads(1)
         self._pnet, self._rnet, self._onet = map(_load, ("pnet", "rnet", "onet"))
 
-    def search(self, image: Image, view: View, smallest_px: float) -> list[Face]:
-        """The faces of at least that height that are roughly upright in `view`."""
+    def search(self, image: Image, view: View, smallest_px: float, least_logit: float) -> list[Face]:
+        """The faces of at least that height and score that are roughly upright in `view`."""
         weighed = [self._weigh(image, square) for square in self._propose(view, smallest_px)]
         least_px = _PYRAMID_STEP * smallest_px
         kept = [
             (logit, square) for logit, square in weighed if logit > _RNET_LOGIT and square.side_px > least_px
         ]
         likely = _best_apart(kept, _SAME_FACE_OVERLAP)
-        faces = [self.examine(image, square) for square in likely[:_MAX_FACES]]
-        return [face for face in faces if face.logit > _NEW_FACE_LOGIT]
+        faces = [self._look(image, square, mirror_too=False) for square in likely[:_MAX_FACES]]
+        # Looking again, level and centred as in tracking, sheds chance hits and settles the landmarks.
+        faces = [self.examine(image, face.square) for face in faces if face.logit > _SECOND_LOOK_LOGIT]
+        return [face for face in faces if face.logit > least_logit]
 
     def _weigh(self, image: Image, square: Square) -> tuple[float, Square]:
         """R-Net's logit that the square holds a face, and a better square."""
@@ -57,10 +65,13 @@ class Cascade:
             return self._look(image, face.square)
         return face
 
-    def _look(self, image: Image, square: Square) -> Face:
-        logit, left, top, right, bottom, *marks = _run(
-            self._onet, stretched(cut(image, square, _ONET_SIDE))
-        ).tolist()
+    def _look(self, image: Image, square: Square, mirror_too: bool = True) -> Face:
+        patch = stretched(cut(image, square, _ONET_SIDE))
+        answer = _run(self._onet, patch)
+        # O-Net is not symmetric: a hard face is often an easy one in the mirror, and a chance hit is none.
+        if mirror_too and _MIRROR_LOGITS[0] < answer[0] < _MIRROR_LOGITS[1]:
+            answer = (answer + _unmirrored(_run(self._onet, np.ascontiguousarray(patch[:, ::-1])))) / 2
+        logit, left, top, right, bottom, *marks = answer.tolist()
         left_eye, right_eye, nose, *mouth_corners = (
             square.at(complex(x - 0.5, y - 0.5)) for x, y in zip(marks[:5], marks[5:], strict=True)
         )
@@ -108,6 +119,13 @@ def _load(name: str) -> Any:
 
 def _run(net: Any, patch: Image) -> NDArray[np.float32]:
     return cast(NDArray[np.float32], net.run(None, {"image": patch[None, None]})[0][0])
+
+
+def _unmirrored(answer: NDArray[np.float32]) -> NDArray[np.float32]:
+    """O-Net's answer about a mirrored patch, in terms of the patch itself."""
+    logit, left, top, right, bottom = answer[:5]
+    xs, ys = answer[5:].reshape(2, -1)[:, _MIRRORED_LANDMARKS]
+    return np.array([logit, -right, top, -left, bottom, *(1 - xs), *ys], np.float32)
 
 
 def _adjusted(square: Square, left: float, top: float, right: float, bottom: float) -> Square:

@@ -7,7 +7,7 @@ from towerwatch.samples import Frame
 from towerwatch.vision.classifier import EyeClassifier
 from towerwatch.vision.eyes import look_at_eyes, probability
 from towerwatch.vision.face import Face
-from towerwatch.vision.head import HEAD_DOWN, Head
+from towerwatch.vision.head import HEAD_DOWN, MOVING_FOR_S, Head
 from towerwatch.vision.health import Repeats
 from towerwatch.vision.lids import Lids
 from towerwatch.vision.tracker import FaceTracker
@@ -29,6 +29,9 @@ class EyeReader:
     def reset(self) -> None:
         """Forget the person in the seat."""
         self._tracker = FaceTracker()
+        self._forget_habits()
+
+    def _forget_habits(self) -> None:
         self._head, self._lids = Head(), Lids(self._closed_fraction)
 
     def read(self, frame: Frame) -> EyeReading:
@@ -37,11 +40,29 @@ class EyeReader:
         picture = self._tracker.picture
         if picture == "ok" and unchanged_s >= _FROZEN_AFTER_S:
             picture = "frozen"
-        if face is None or picture != "ok":
+        if self._tracker.newcomer:
+            self._forget_habits()
+        if picture != "ok":
             return EyeReading(frame.time_s, picture, adapted=self._lids.adapted)
+        if face is None:
+            return self._read_seat(frame.time_s)
         if unchanged_s >= _STALE_AFTER_S:
             return EyeReading(frame.time_s, face=True, unobserved="frozen", adapted=self._lids.adapted)
         return self._read_face(frame, face)
+
+    def _read_seat(self, time_s: float) -> EyeReading:
+        """A head that sinks far enough shows no face, and must not pass for an empty seat."""
+        body = self._tracker.body
+        if body is None or not (self._head.down or body.shows_life(time_s)):
+            return EyeReading(time_s, adapted=self._lids.adapted)
+        return EyeReading(
+            time_s,
+            body=True,
+            unobserved=HEAD_DOWN.reason if self._head.down else "hidden",
+            head_down=self._head.down,
+            head_moving=time_s - body.moved_s < MOVING_FOR_S,
+            adapted=self._lids.adapted,
+        )
 
     def _read_face(self, frame: Frame, face: Face) -> EyeReading:
         time_s = frame.time_s

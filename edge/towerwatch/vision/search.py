@@ -9,7 +9,7 @@ import numpy as np
 from towerwatch.evidence import Picture
 from towerwatch.samples import Frame, Image
 from towerwatch.vision import health
-from towerwatch.vision.cascade import Cascade
+from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT, Cascade
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import View, whole_view
 
@@ -17,7 +17,7 @@ SMALLEST_FACE = 1 / 7
 """The height of the smallest face searched for, over the frame's shorter side."""
 
 _VIEW_SIDE = 96
-_LOOK_EVERY_S = 0.29
+_LOOK_EVERY_S = 0.39
 _IDLE_SEARCH_EVERY_S = 2.0
 _EAGER_FOR_S = 1.5
 _CHANGE_LEVELS, _CHANGE_CONTRAST = 4.0, 0.15
@@ -43,9 +43,11 @@ class Search:
         self.picture = health.judge(view.pixels)
         smallest_px = SMALLEST_FACE * min(frame.image.shape[:2])
         coarse = health.blocks(view.pixels)
-        if changed := self._changed_part(view, coarse):
+        least_logit = SURE_LOGIT
+        if self._searched is None or self._searched.shape != coarse.shape:
             self._changed_s = frame.time_s
-            view = changed
+        elif changed := _changed_part(view, coarse, self._searched):
+            self._changed_s, view, least_logit = frame.time_s, changed, LIKELY_LOGIT
         elif (
             frame.time_s - self._changed_s < _EAGER_FOR_S
             or frame.time_s - self._searched_s >= _IDLE_SEARCH_EVERY_S
@@ -55,22 +57,21 @@ class Search:
         else:
             return []
         self._searched, self._searched_s = coarse, frame.time_s
-        return self._cascade.search(frame.image, view, smallest_px)
+        return self._cascade.search(frame.image, view, smallest_px, least_logit)
 
     def taller_than(self, frame: Frame, height_px: float) -> list[Face]:
         """Cheap, because only the top of the pyramid is needed."""
         shorter_side = round(_VIEW_SIDE * SMALLEST_FACE * min(frame.image.shape[:2]) / height_px)
         view = whole_view(frame.image, max(2 * shorter_side, 1))
-        faces = self._cascade.search(frame.image, view, height_px)
+        faces = self._cascade.search(frame.image, view, height_px, SURE_LOGIT)
         return [face for face in faces if face.square.side_px > height_px]
 
-    def _changed_part(self, view: View, coarse: Image) -> View | None:
-        if self._searched is None or self._searched.shape != coarse.shape:
-            return view
-        changed = cv2.absdiff(coarse, self._searched) > _CHANGE_LEVELS + _CHANGE_CONTRAST * coarse.mean()
-        left, top, width, height = (health.BLOCK * n for n in cv2.boundingRect(changed.view(np.uint8)))
-        if not width:
-            return None
-        # Only part of a face may have moved, so the margin grows with what did.
-        margin = _CHANGE_MARGIN + max(width, height) // 2
-        return view.cropped(left - margin, top - margin, left + width + margin, top + height + margin)
+
+def _changed_part(view: View, coarse: Image, before: Image) -> View | None:
+    changed = cv2.absdiff(coarse, before) > _CHANGE_LEVELS + _CHANGE_CONTRAST * coarse.mean()
+    left, top, width, height = (health.BLOCK * n for n in cv2.boundingRect(changed.view(np.uint8)))
+    if not width:
+        return None
+    # Only part of a face may have moved, so the margin grows with what did.
+    margin = _CHANGE_MARGIN + max(width, height) // 2
+    return view.cropped(left - margin, top - margin, left + width + margin, top + height + margin)

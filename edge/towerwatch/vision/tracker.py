@@ -5,7 +5,7 @@ import math
 from towerwatch.evidence import Picture
 from towerwatch.samples import Frame
 from towerwatch.vision.body import Body
-from towerwatch.vision.cascade import Cascade
+from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT, Cascade
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import Square, square_view
 from towerwatch.vision.search import Search
@@ -17,6 +17,8 @@ _UNCHANGED_LIKENESS, _SAME_THING_LIKENESS = 0.95, 0.75
 _EXAMINE_EVERY_S = 0.8
 _KEEP_LOGIT = -1.0
 _UNCONFIRMED_FOR_S = 2.0
+# Something that neither moves nor convinces O-Net for this long is furniture.
+_LIFELESS_FOR_S, _MOVED_LIKENESS = 5.0, 0.9
 
 _NEARBY_SCALE, _NEARBY_VIEW_SIDE, _NEARBY_SMALLEST = 2.2, 40, 0.75
 _NEARBY_EVERY_S, _NEARBY_FOR_S = 0.09, 2.0
@@ -33,7 +35,7 @@ class FaceTracker:
         self._search = Search(self._cascade)
         self._last: Face | None = None
         self._template: Template | None = None
-        self._confirmed_s = self._nearby_s = self._rival_s = -math.inf
+        self._confirmed_s = self._alive_s = self._nearby_s = self._rival_s = -math.inf
         self.body: Body | None = None
         """What was below the face, for as long as it is still there."""
         self.newcomer = False
@@ -60,6 +62,10 @@ class FaceTracker:
         if likeness > _UNCHANGED_LIKENESS and age_s < _EXAMINE_EVERY_S:
             return last
         face = self._cascade.examine(frame.image, last.square)
+        if face.logit > SURE_LOGIT or likeness < _MOVED_LIKENESS:
+            self._alive_s = frame.time_s
+        if frame.time_s - self._alive_s > _LIFELESS_FOR_S:
+            return None
         if face.logit > _KEEP_LOGIT:
             return self._confirm(frame, face)
         if likeness > _SAME_THING_LIKENESS and age_s < _UNCONFIRMED_FOR_S:
@@ -95,19 +101,17 @@ class FaceTracker:
 
     def _nearby(self, frame: Frame, seat: Square) -> list[Face]:
         time_s = frame.time_s
-        if time_s - self._nearby_s < _NEARBY_EVERY_S or time_s - self._confirmed_s > _NEARBY_FOR_S:
+        if time_s - self._nearby_s < _NEARBY_EVERY_S or time_s - self._alive_s > _NEARBY_FOR_S:
             return []
         self._nearby_s = time_s
         view = square_view(frame.image, seat.part(0, _NEARBY_SCALE), _NEARBY_VIEW_SIDE)
-        return self._cascade.search(frame.image, view, _NEARBY_SMALLEST * seat.side_px)
+        return self._cascade.search(frame.image, view, _NEARBY_SMALLEST * seat.side_px, LIKELY_LOGIT)
 
     def _take(self, frame: Frame, face: Face) -> Face:
         self.newcomer = self._last is not None and self._last.square.misfit(face.square) >= _SEAT_RADIUS
-        self._rival_s = frame.time_s
-        # Looked at level and centred, as it will be from now on, so that its landmarks do not jump later.
-        level = self._cascade.examine(frame.image, face.square)
-        self._last = self._confirm(frame, level if level.logit > _KEEP_LOGIT else face)
-        return self._last
+        self._rival_s = self._alive_s = frame.time_s
+        self._last = face
+        return self._confirm(frame, face)
 
     def _confirm(self, frame: Frame, face: Face) -> Face:
         self._confirmed_s = frame.time_s

@@ -1,5 +1,7 @@
 """What the eyes do, on drawn frames through the real cascade, DFNN and policy."""
 
+import itertools
+
 import cv2
 import pytest
 
@@ -41,7 +43,7 @@ def test_a_sleeper_is_never_learned_as_normal():
 def test_each_blink_is_one_closure(fps):
     film = Film(fps).shoot(8.5, person(lid=blinking()))
     closed = [reading.closed for reading in film.readings]
-    assert sum(now and not before for before, now in zip(closed, closed[1:], strict=False)) == 4
+    assert sum(now and not before for before, now in itertools.pairwise(closed)) == 4
     assert not film.alarmed
 
 
