@@ -45,10 +45,11 @@ class Outcome:
 
 def evaluate(spoilers: dict[str, Spoiler]) -> dict[str, Outcome]:
     labels = blink_labels()
+    versions: dict[str, Spoiler] = {AS_RECORDED: list, **spoilers}
     outcomes: dict[str, Outcome] = defaultdict(Outcome)
     for path in clips("zju") + clips("nir"):
         original = decode(path)
-        for name, spoil in {AS_RECORDED: list, **spoilers}.items():
+        for name, spoil in versions.items():
             readings = read_eyes(spoil(original))
             outcomes[name].states[path.stem] = worst_state(readings)
             if path.stem in labels and len(readings) == len(original):

@@ -20,6 +20,8 @@ _SMALLEST_CROP_PX = 10
 _DARK_LEVEL = 6.0
 _SHADOW_RATIO = 0.45
 _SATURATED_LEVEL, _GLARE_FRACTION = 250, 0.4
+# Even a shut eye in soft infrared light varies by twice this much.
+_MIDDLE, _BLANK_CONTRAST = np.s_[6:18, 4:20], 0.05
 _PLAIN_LOG_ODDS = -2.0
 _SURE_PROBABILITY = 1 - 1e-4
 # In crop sides. Rims and shadows pull the landmarks down more often than up.
@@ -90,4 +92,7 @@ def _problem(image: Image, square: Square, crop: Image) -> str | None:
         return "small"
     if np.count_nonzero(crop >= _SATURATED_LEVEL) > _GLARE_FRACTION * crop.size:
         return "glare"
+    level, spread = cv2.meanStdDev(crop[_MIDDLE])
+    if spread.item() < _BLANK_CONTRAST * level.item():
+        return "hidden"
     return None
