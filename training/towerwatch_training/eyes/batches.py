@@ -12,7 +12,7 @@ from towerwatch_training.eyes.clutter import draw_clutter
 from towerwatch_training.eyes.dataset import SOURCE_PX, EyeSet
 from towerwatch_training.eyes.render import closedness, draw_eyes, random_gaps
 
-REAL, DRAWN, CLUTTER = 88, 24, 16
+REAL, DRAWN, CLUTTER = 82, 32, 14
 """Crops of each kind in a batch."""
 EYES = REAL + DRAWN
 

@@ -136,8 +136,10 @@ def _eyeball(
     )
     ball = torch.lerp(ball, pupil, step(canvas.uniform(0.11, 0.27) - radius, edge))
     ball = ball * (1 - canvas.uniform(0.1, 0.6) * bell(below_lid, canvas.uniform(0.08, 0.25)))
+    # Behind a dark lens or heavy compression an open eye is only a dark almond, with at best a glint in it.
+    ball = torch.lerp(ball, canvas.uniform(0.2, 0.55), canvas.chance(0.3) * canvas.uniform(0.5, 1))
     glint = torch.hypot(x - iris_x - canvas.normal(0.12), y - iris_y - canvas.normal(0.08))
-    return ball + canvas.chance(0.55) * canvas.uniform(0.2, 1.6) * bell(glint, canvas.uniform(0.04, 0.1))
+    return ball + canvas.chance(0.6) * canvas.uniform(0.2, 2) * bell(glint, canvas.uniform(0.04, 0.1))
 
 
 def _lashes(
