@@ -9,7 +9,7 @@ import numpy as np
 from towerwatch.judgement.settings import PolicySettings
 from towerwatch.messages import Command, Handover, Rating
 from towerwatch.report.timeline import Timeline
-from towerwatch.samples import SENSOR_KINDS, Floats
+from towerwatch.samples import Floats
 from towerwatch.signals.names import BANDS_HZ
 
 # States and windows come every 2 s; a line is broken where more than one is missing.
@@ -87,7 +87,7 @@ def draw_lanes(timeline: Timeline, policy: PolicySettings) -> str:
     highest_perclos = float(np.fmax.reduce(perclos[1], initial=2 * policy.perclos_threshold))
     bands = {band: timeline.feature(f"eeg_abs_{band}") for band in BANDS_HZ}
     gates = {name: timeline.state_field("gate", name) for name in ("eeg", "gaze")}
-    quality: Series = {kind: timeline.state_field("sensors", kind, "quality") for kind in SENSOR_KINDS}
+    quality: Series = {kind: timeline.state_field("sensors", kind, "quality") for kind in (*gates, "camera")}
     return "".join(
         (
             _states(canvas, timeline),

@@ -1,0 +1,45 @@
+"""How long the report of an 8-hour shift takes: `python -m benchmarks.report [KEEP.html]`."""
+
+import sys
+import time
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.long_shift import WALL_START_S, play_seconds
+from benchmarks.table import Row, print_rows
+from tests.support.commands import run
+from towerwatch.config import load_console
+from towerwatch.messages import Rating
+from towerwatch.runtime.models import load_models
+from towerwatch.runtime.pipeline import Pipeline
+
+_SHIFT_S = 8 * 3600
+_RATING_PERIOD_S = 1000
+
+
+def measure(page: Path | None = None) -> list[Row]:
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch) / "shift.mcap"
+        config = load_console(
+            None, None, {"camera": "sim", "eeg": "sim", "gaze": "sim", "recording": {"path": path}}
+        )
+        pipeline = Pipeline(config, load_models(config, reads_frames=False), 0.0)
+        with ExitStack() as stack:
+            pipeline.start_recording(stack, WALL_START_S, patient=True)
+            for second in islice(play_seconds(pipeline, fps=30, eeg_hz=512, channels=32), _SHIFT_S):
+                if second % _RATING_PERIOD_S == 0:
+                    value = 2 + 7 * second // _SHIFT_S
+                    pipeline.obey(
+                        Rating(action="rating", time=WALL_START_S + second, scale="kss", value=value), second
+                    )
+        started_s, page = time.monotonic(), page or path.with_suffix(".html")
+        run("report", path, "--out", page, check=True)
+        taken_s = time.monotonic() - started_s
+        what = f"`report` of 8 simulated hours, 32 channels at 512 Hz ({path.stat().st_size / 1e9:.1f} GB)"
+        return [Row(what, f"{taken_s:.1f} s", "", f"a page of {page.stat().st_size / 1e6:.1f} MB", "10 s")]
+
+
+if __name__ == "__main__":
+    print_rows(measure(*map(Path, sys.argv[1:])))
