@@ -14,7 +14,7 @@ lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
-	.venv-dev/bin/lint-imports
+	.venv-dev/bin/lint-imports --no-logo
 
 # One environment per extra, so that the demo never waits for PyTorch.
 .PRECIOUS: .venv-%/ready

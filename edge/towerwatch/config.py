@@ -5,9 +5,9 @@ import sys
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.errors import InputError, require_file
@@ -35,6 +35,10 @@ def _default_state_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "towerwatch"
 
 
+def _unquoted(number: object) -> object:
+    return int(number) if isinstance(number, str) and number.isdecimal() else number
+
+
 class ModelSettings(StrictModel):
     eyes: ConfigPath | None = None
     """A site's own eye classifier (.tflite), in place of the bundled one."""
@@ -58,7 +62,7 @@ class ConsoleConfig(StrictModel):
     """The centre's name in topics."""
     console: Identifier = "console-1"
     """This console's name in topics."""
-    mains_hz: Literal[50, 60] | None = None
+    mains_hz: Annotated[Literal[50, 60], BeforeValidator(_unquoted)] | None = None
     """The mains frequency. Unset, both are dealt with."""
     state_dir: ConfigPath = Field(default_factory=_default_state_dir)
     """Where the outbox is kept."""

@@ -44,7 +44,7 @@ def test_a_console_is_the_shared_settings_under_its_own(written, tmp_path):
 
 
 def test_the_command_line_wins_and_its_paths_count_from_here(written):
-    settings = ["policy.sleep_s=5", "site = south", "mains_hz=60"]
+    settings = ["policy.sleep_s=5", "site = south", "mains_hz='60'"]
     config = console_config(config=written(SITE), console="b", camera="mine.avi", settings=settings)
     assert (config.policy.sleep_s, config.site, config.mains_hz) == (5, "south", 60)
     assert config.camera.path == Path.cwd() / "mine.avi"
