@@ -44,7 +44,9 @@ class FusionScorer:
             except InputError:
                 self._calibration_unusable = True
         self._baseline = Baseline(self._model.card.baseline_s if self._model else 0)
-        self._smoother = Smoother(self._model.card.smoothing_s if self._model else 0)
+        smoothing_s = self._model.card.smoothing_s if self._model else 0
+        # Scores against a half-made baseline must not linger in those that may alarm.
+        self._while_learning, self._afterwards = Smoother(smoothing_s), Smoother(smoothing_s)
         self._indices = Indices()
         self.indices: dict[str, float] | None = None
 
@@ -62,8 +64,9 @@ class FusionScorer:
         eeg, gaze = gates[0].tolist()
         if eeg + gaze == 0:
             return FusionScore(None, note="no_signal")
+        smoother = self._while_learning if learning else self._afterwards
         # The logistic function, in a form that cannot overflow.
-        probability = (1 + math.tanh(self._smoother.update(window.start_s, log_odds.item()) / 2)) / 2
+        probability = (1 + math.tanh(smoother.update(window.start_s, log_odds.item()) / 2)) / 2
         note = self._objection(self._model) or ("taking_baseline" if learning else None)
         eeg_share = eeg / (eeg + gaze)
         return FusionScore(

@@ -38,11 +38,11 @@ class EegAnalyser(Analyser[EegBlock]):
 
         self.verdicts = np.full(count, GOOD)
         length = self._spectra.length
-        self._filtered = RingBuffer(count, length)
+        self._filtered = RingBuffer(count, length, np.float32)
         self._unbroken_samples = 0
         self._segments = 0
         self._power = np.zeros((window_s - SEGMENT_S + 1, count, self._spectra.bins_hz.size))
-        self._hum = np.zeros((len(self._power), count))
+        self._hum_uv2 = np.zeros(count)
         self._stuck = np.full((window_s, count), GOOD)
         super().__init__(
             start_s,
@@ -60,6 +60,7 @@ class EegAnalyser(Analyser[EegBlock]):
         self._filter.restart(np.ones(len(self.channels), dtype=bool))
         self._unbroken_samples = self._segments = 0
         self._stuck[:] = GOOD
+        self._hum_uv2[:] = 0
 
     def _analyse(self, fresh: Floats, end_s: float, ends_window: bool) -> Floats | None:
         self._take_in(fresh[1:])
@@ -69,7 +70,6 @@ class EegAnalyser(Analyser[EegBlock]):
 
         slot = self._segments % len(self._power)
         self._power[slot] = self._spectra.power(self._filtered.newest(length))
-        self._hum[slot] = self._spectra.hum(self._ring.newest(length)[1:])
         self._segments += 1
         whole = self._segments >= len(self._power)
         if whole and not ends_window:
@@ -78,10 +78,12 @@ class EegAnalyser(Analyser[EegBlock]):
         count = min(self._segments, len(self._power))
         power = self._power[:count].sum(axis=0) / count
         bands = power @ self._spectra.band_sums
+        # This segment and the one measured before it cover nearly all of the window.
+        earlier_hum_uv2, self._hum_uv2 = self._hum_uv2, self._spectra.hum(self._ring.newest(length)[1:])
         verdicts, brainlike = judge_channels(
             bands,
             self._spectra.broadband_gamma(power),
-            self._hum[:count].sum(axis=0) / count,
+            (earlier_hum_uv2 + self._hum_uv2) / min(count, 2),
             self._stuck.max(axis=0),
         )
         self.verdicts = verdicts

@@ -9,14 +9,14 @@ import math
 import numpy as np
 
 from towerwatch.samples import Floats
-from towerwatch.signals.fixations import RATE_HZ, Mask, Movements, Runs, find_movements, runs
+from towerwatch.signals.fixations import RATE_HZ, Mask, Movements, find_movements, runs
 from towerwatch.signals.names import EYE_GROUPS
 
 _LEAST_SAMPLES = RATE_HZ // 2
 # Below this the lid covers part of the pupil, and both its size and the gaze read wrong.
 _BLINK_OPENING = 0.3
 # Without lids, only a loss of tracking as long as a blink is taken for one.
-_SHORTEST_BLINK_S, _LONGEST_BLINK_S = 0.05, 0.5
+_SHORTEST_BLINK_S, _LONGEST_BLINK_S = 0.07, 0.5
 _PUPIL_UNREST_LAG = RATE_HZ // 4
 _ENTROPY_CELL_DEG = 3.0
 # The ellipse that holds 68% of a normal scatter.
@@ -97,7 +97,7 @@ def _looking(direction_deg: Floats, aimed: Mask) -> list[float]:
         *_velocity(movements),
         *_fixations(stop - first, totals[2], tracked_s),
         *_transitions(totals[:2] / (stop - first)),
-        *_saccades(direction_deg, movements.speed_deg_s, movements.saccades, tracked_s),
+        *_saccades(direction_deg, movements, tracked_s),
     ]
 
 
@@ -156,19 +156,13 @@ def _transitions(centres_deg: Floats) -> list[float]:
     return [mean_deg, sd_deg, distances_deg.max(), mean_deg * distances_deg.size]
 
 
-def _saccades(direction_deg: Floats, speed_deg_s: Floats, saccades: Runs, tracked_s: float) -> list[float]:
-    first, stop = saccades
+def _saccades(direction_deg: Floats, movements: Movements, tracked_s: float) -> list[float]:
+    first, stop = movements.saccades
     if not first.size:
         return [0, *_missing("saccade")[1:]]
-    jumps_deg = direction_deg.take(stop - 1, axis=1) - direction_deg.take(first - 1, axis=1, mode="clip")
-    speeds = speed_deg_s.tolist()
-    bounds = list(zip(first.tolist(), stop.tolist(), strict=True))
-    return [
-        first.size / tracked_s,
-        _finite_mean(np.hypot(*jumps_deg)),
-        sum(max(speeds[start:end]) for start, end in bounds) / first.size,
-        sum(end - start for start, end in bounds) / first.size / RATE_HZ,
-    ]
+    jumps_deg = direction_deg.take(stop - 1, axis=1) - direction_deg.take(first - 1, axis=1)
+    sums = (np.hypot(*jumps_deg).sum(), movements.peaks_deg_s.sum(), (stop - first).sum() / RATE_HZ)
+    return [first.size / tracked_s, *(total / first.size for total in sums)]
 
 
 def _blinks(shut: Mask, tracked: Mask, lids_seen: Mask) -> list[float]:
@@ -176,7 +170,7 @@ def _blinks(shut: Mask, tracked: Mask, lids_seen: Mask) -> list[float]:
     if lids_seen.any():
         first, stop = runs(shut)
         lengths = (stop - first).tolist()
-        lost = count - np.count_nonzero(tracked | lids_seen)
+        lost = count - np.count_nonzero(tracked | shut)
     else:
         first, stop = runs(~tracked)
         lengths = [

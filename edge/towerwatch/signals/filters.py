@@ -4,6 +4,7 @@ It is a plain recursive filter, evaluated a stretch at a time as one matrix prod
 scipy.signal, which would cost the live loop 65 MB and half a second to import.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -20,8 +21,8 @@ _STRETCH = 64
 class CausalFilter:
     def __init__(self, channel_count: int, rate_hz: float, mains_hz: tuple[float, ...]) -> None:
         self._design = (rate_hz, mains_hz)
-        order = len(_coefficients(*self._design)[1]) - 1
-        self._state = np.zeros((channel_count, order))
+        order = len(_response(*self._design, _STRETCH)) - _STRETCH
+        self._state = np.zeros((channel_count, order), dtype=np.float32)
         self._offset_uv = np.zeros((channel_count, 1))
         self._restarting: NDArray[np.bool_] | None = np.ones(channel_count, dtype=bool)
 
@@ -35,7 +36,8 @@ class CausalFilter:
             self._state[self._restarting] = 0
             self._offset_uv[self._restarting] = samples_uv[self._restarting].mean(axis=1, keepdims=True)
             self._restarting = None
-        centred_uv = samples_uv - self._offset_uv
+        # With the offset gone, single precision is plenty, and twice as fast.
+        centred_uv = (samples_uv - self._offset_uv).astype(np.float32)
         for first in range(0, centred_uv.shape[1], _STRETCH):
             stretch_uv = centred_uv[:, first : first + _STRETCH]
             count = stretch_uv.shape[1]
@@ -44,26 +46,28 @@ class CausalFilter:
             self._state = result[:, count:]
 
 
-def _coefficients(rate_hz: float, mains_hz: tuple[float, ...]) -> tuple[Floats, Floats]:
-    pole = np.exp(-2 * np.pi * _HIGH_PASS_HZ / rate_hz)
-    numerator, denominator = np.array([1.0, -1.0]) * (1 + pole) / 2, np.array([1.0, -pole])
-    gain = 1 / (1 + np.tan(np.pi * _NOTCH_WIDTH_HZ / rate_hz))
+def _sections(rate_hz: float, mains_hz: tuple[float, ...]) -> list[tuple[list[float], list[float]]]:
+    """Numerators and denominators. Multiplied out into one, they would not survive single precision."""
+    pole = math.exp(-2 * math.pi * _HIGH_PASS_HZ / rate_hz)
+    sections = [([(1 + pole) / 2, -(1 + pole) / 2], [1, -pole])]
+    gain = 1 / (1 + math.tan(math.pi * _NOTCH_WIDTH_HZ / rate_hz))
     for notch_hz in mains_hz:
-        cosine = np.cos(2 * np.pi * notch_hz / rate_hz)
-        numerator = np.convolve(numerator, [gain, -2 * gain * cosine, gain])
-        denominator = np.convolve(denominator, [1, -2 * gain * cosine, 2 * gain - 1])
-    return numerator, denominator
+        middle = -2 * gain * math.cos(2 * math.pi * notch_hz / rate_hz)
+        sections.append(([gain, middle, gain], [1, middle, 2 * gain - 1]))
+    return sections
 
 
 @lru_cache(maxsize=_STRETCH)
-def _response(rate_hz: float, mains_hz: tuple[float, ...], count: int) -> Floats:
+def _response(rate_hz: float, mains_hz: tuple[float, ...], count: int) -> NDArray[np.float32]:
     """The matrix that takes `count` samples and the state before them to the output and the state after."""
-    numerator, denominator = _coefficients(rate_hz, mains_hz)
-    response = np.eye(count + len(denominator) - 1)
-    state = response[:, count:]
-    for sample in response.T[:count]:
-        output = numerator[0] * sample + state[:, 0]
-        state[:, :-1], state[:, -1] = state[:, 1:], 0
-        state += np.outer(sample, numerator[1:]) - np.outer(output, denominator[1:])
-        sample[:] = output
-    return response
+    sections = _sections(rate_hz, mains_hz)
+    bounds = np.cumsum([count, *(len(denominator) - 1 for _, denominator in sections)])
+    response = np.eye(bounds[-1])
+    samples, *states = np.split(response, bounds[:-1], axis=1)
+    for (numerator, denominator), state in zip(sections, states, strict=True):
+        for sample in samples.T:
+            output = numerator[0] * sample + state[:, 0]
+            state[:, :-1], state[:, -1] = state[:, 1:], 0
+            state += np.outer(sample, numerator[1:]) - np.outer(output, denominator[1:])
+            sample[:] = output
+    return response.astype(np.float32)

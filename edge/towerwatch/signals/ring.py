@@ -8,9 +8,9 @@ from towerwatch.samples import Floats
 class RingBuffer:
     """Holds at least the newest `keep` columns. They stay contiguous, so reading them copies nothing."""
 
-    def __init__(self, rows: int, keep: int) -> None:
+    def __init__(self, rows: int, keep: int, dtype: type[np.floating] = np.float64) -> None:
         self.keep = keep
-        self._columns = np.full((rows, 2 * keep), np.nan)
+        self._columns: Floats = np.full((rows, 2 * keep), np.nan, dtype)
         self._stop = 0
 
     def claim(self, count: int) -> Floats:

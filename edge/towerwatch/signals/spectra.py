@@ -28,14 +28,16 @@ class Spectra:
         phase = 2 * np.pi * np.arange(self.length) / self.length
         hann = 0.5 - 0.5 * np.cos(phase)
         # Scaled so that a squared coefficient is the one-sided power in its bin.
-        self._taper = hann * np.sqrt(2 / (self.length * (hann @ hann)))
+        taper = hann * np.sqrt(2 / (self.length * (hann @ hann)))
+        self._taper = (taper * self.length).astype(np.float32)
         hum_hz = np.add.outer(mains_hz, [-_HUM_HALF_WIDTH_HZ, 0, _HUM_HALF_WIDTH_HZ]).ravel()
         angles = np.outer(phase, SEGMENT_S * hum_hz[hum_hz < rate_hz / 2])
-        self._hum_waves = self._taper[:, None] * np.hstack((np.cos(angles), np.sin(angles)))
+        self._hum_waves = taper[:, None] * np.hstack((np.cos(angles), np.sin(angles)))
 
     def power(self, segment_uv: Floats) -> Floats:
         """µV² in each bin, per channel. Under a Hann window the mean reaches no bin from 1 Hz up."""
-        coefficients = np.fft.rfft(segment_uv * self._taper)[:, self._bins]
+        # Under the default norm, numpy would transform single precision as double.
+        coefficients = np.fft.rfft(segment_uv * self._taper, norm="forward")[:, self._bins]
         return np.asarray(coefficients.real**2 + coefficients.imag**2)
 
     def hum(self, segment_uv: Floats) -> Floats:

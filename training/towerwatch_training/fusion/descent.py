@@ -13,6 +13,7 @@ from towerwatch.samples import Floats
 from towerwatch.signals.names import FEATURE_NAMES
 from towerwatch_training.fusion.dataset import Dataset, Mask
 from towerwatch_training.fusion.detector import Detector, tensors
+from towerwatch_training.fusion.splits import Split
 
 _LEARNING_RATE = 3e-4
 _WEIGHT_DECAY = 1e-4
@@ -49,12 +50,12 @@ def balanced_weights(labels: np.ndarray, rows: Mask) -> Floats:
 def descend(
     detector: Detector,
     data: Dataset,
-    learning: Sequence[Mask],
-    checking: Sequence[Mask] | None,
+    folds: Sequence[Split],
     epochs: int,
-    on_epoch: Callable[[int], None],
+    on_epoch: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """Train each member on its `learning` rows, and leave it as it was when best on its `checking` rows."""
+    """Train each member on its fold, and leave it as it was when best on the fold's scored rows, if any."""
+    learning, checking = zip(*folds, strict=True)
     net, inputs = detector.net, detector.inputs
     values, seen = inputs(*tensors(data))
     labels = torch.from_numpy(data.labels).float()
@@ -62,7 +63,7 @@ def descend(
     chances = torch.tensor(np.array([balanced_weights(data.labels, rows & usable) for rows in learning]))
     steps = math.ceil(max(np.count_nonzero(rows) for rows in learning) / BATCH)
     optimiser = torch.optim.AdamW(net.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
-    referee = checking and _Referee(detector, values, inputs.present(seen), data, checking)
+    referee = _Referee(detector, values, inputs.present(seen), data, checking) if np.any(checking) else None
     imputed = inputs.scaled(inputs.median)
 
     for epoch in range(epochs):
@@ -74,7 +75,7 @@ def descend(
             *(each.split(BATCH, dim=1) for each in (drawn, kept, present)), strict=True
         ):
             batch = values[rows] + _NOISE_SD * torch.randn(BATCH, *values.shape[1:])
-            log_odds, _ = net(torch.where(there[..., None], batch, imputed), modalities)
+            log_odds, _ = net(torch.where(there[..., None], batch, imputed).flatten(2), modalities)
             loss = binary_cross_entropy_with_logits(log_odds, labels[rows]) * net.members
             optimiser.zero_grad()
             loss.backward()
@@ -106,7 +107,7 @@ class _Referee:
         weights = np.take_along_axis(
             np.array([balanced_weights(data.labels, rows) for rows in checking]), order, 1
         )
-        self._batch = (values[order], present[order])
+        self._batch = (values[order].flatten(2), present[order])
         self._labels, self._weights = torch.tensor(data.labels[order]).float(), torch.tensor(weights).float()
         self._best = [parameter.detach().clone() for parameter in self._net.parameters()]
         self._best_loss = torch.full((len(checking),), math.inf)

@@ -49,10 +49,7 @@ class Detector(nn.Module):
 
     def by_member(self, features: Tensor, baselines: Tensor) -> tuple[Tensor, Tensor]:
         values, seen = self.inputs(features, baselines)
-        members = self.net.members
-        result: tuple[Tensor, Tensor] = self.net(
-            values.expand(members, -1, -1, -1), self.inputs.present(seen).expand(members, -1, -1)
-        )
+        result: tuple[Tensor, Tensor] = self.net(values.flatten(1), self.inputs.present(seen))
         return result
 
     @torch.no_grad()

@@ -8,9 +8,10 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock
+from towerwatch.sensors.blocks import at_most
 from towerwatch.sensors.montage import choose_channels
 from towerwatch.signals.spectra import SEGMENT_S
-from towerwatch.signals.windows import WINDOW_S, windows_of
+from towerwatch.signals.windows import FILE_BLOCK_S, WINDOW_S, windows_of
 from towerwatch_training.fusion.dataset import ALERT, FATIGUED, Record
 
 _LABEL_ARRAYS = ("label", "drowsy")
@@ -42,6 +43,6 @@ def epoch_records(path: Path, person: str, condition: str, mains_hz: float | Non
     for epoch_uv, label in zip(epochs_uv, labels, strict=True):
         samples_uv = epoch_uv[list(chosen)].astype(float)
         block = EegBlock(np.arange(length) / rate_hz, samples_uv, tuple(chosen.values()), rate_hz)
-        windows = list(windows_of([[block]], mains_hz, window_s))
+        windows = list(windows_of([at_most(block, FILE_BLOCK_S)], mains_hz, window_s))
         records.append(Record(person, condition, windows, [int(label)] * len(windows)))
     return records

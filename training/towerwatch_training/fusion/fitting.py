@@ -6,7 +6,9 @@ score from a member that never learnt from it, and those scores set the probabil
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -33,6 +35,7 @@ _UNCHECKED_STEPS = 30
 _LEAST_SLOPE = 0.01
 _THRESHOLDS = np.linspace(0.05, 0.95, 91)
 _THRESHOLD_TOLERANCE = 0.01
+_GENERATOR_LOCK = threading.Lock()
 
 
 def fit(
@@ -42,19 +45,18 @@ def fit(
     on_epoch: Callable[[int], None] = lambda _: None,
 ) -> Detector:
     require_both_states(data, "the training data")
-    torch.set_num_threads(1)
-    torch.manual_seed(recipe.seed)
     folds = _folds(data, for_new_people)
-    detector = Detector(recipe, len(folds))
-    detector.inputs.fit(*tensors(data), detector.net.usable_features())
-    if not detector.inputs.known.any():
-        raise InputError(
-            f"{recipe.architecture.value} needs a sensor that the data lacks; choose another --model"
-        )
-    if recipe.architecture is Architecture.logistic:
-        _fit_logistic(detector, data, folds)
-    else:
-        descend(detector, data, *zip(*folds, strict=True), recipe.epochs, on_epoch)
+    with _seeded(recipe.seed):
+        detector = Detector(recipe, len(folds))
+        detector.inputs.fit(*tensors(data), detector.net.usable_features())
+        if not detector.inputs.known.any():
+            raise InputError(
+                f"{recipe.architecture.value} needs a sensor that the data lacks; choose another --model"
+            )
+        if recipe.architecture is Architecture.logistic:
+            _fit_logistic(detector, data, folds)
+        else:
+            descend(detector, data, folds, recipe.epochs, on_epoch)
     _set_scale_and_threshold(detector, data, folds)
     return detector
 
@@ -62,23 +64,33 @@ def fit(
 def calibrate(site: Detector, data: Dataset) -> Detector:
     """A copy of the site's detector, fine-tuned on one controller's windows."""
     require_both_states(data, "the calibration data")
-    torch.set_num_threads(1)
-    torch.manual_seed(site.recipe.seed)
     detector, members = copy.deepcopy(site), site.net.members
     folds = time_blocks(data, members)
     if np.bincount(data.labels).min() >= _LEAST_WINDOWS_TO_FOLD and _can_learn(data, folds):
-        descend(detector, data, *zip(*folds, strict=True), site.recipe.epochs, lambda _: None)
+        with _seeded(site.recipe.seed):
+            descend(detector, data, folds, site.recipe.epochs)
         _set_scale_and_threshold(detector, data, folds)
         return detector
 
+    every_row = np.ones(len(data), dtype=bool)
     epochs = math.ceil(_UNCHECKED_STEPS / math.ceil(len(data) / BATCH))
-    descend(detector, data, [np.ones(len(data), dtype=bool)] * members, None, epochs, lambda _: None)
+    with _seeded(site.recipe.seed):
+        descend(detector, data, [(every_row, ~every_row)] * members, epochs)
     # These scores are too good, having been learnt; but their midpoint is still where the states divide.
     with torch.no_grad():
         _, log_odds, _ = detector(*tensors(data))
-    detector.intercept -= log_odds.numpy() @ balanced_weights(data.labels, np.ones(len(data), dtype=bool))
+    detector.intercept -= log_odds.numpy() @ balanced_weights(data.labels, every_row)
     detector.threshold.fill_(0.5)
     return detector
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    # torch has one random generator per process, and a cluster's worker may run folds on several threads.
+    with _GENERATOR_LOCK:
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        yield
 
 
 def _folds(data: Dataset, by_person: bool) -> list[Split]:

@@ -49,7 +49,10 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
 
     def forward(self, values: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, values, self.weight)
+        if self.training:
+            return torch.baddbmm(self.bias, values, self.weight)
+        # This form lets all members share one input, and exports to fewer operations.
+        return values @ self.weight + self.bias
 
 
 class Layer(nn.Module):
@@ -63,9 +66,8 @@ class Layer(nn.Module):
         self.shift = nn.Parameter(torch.zeros(members, 1, outputs))
 
     def forward(self, values: Tensor) -> Tensor:
-        values = (
-            nn.functional.layer_norm(self.linear(values), (self.width,)) * self.gain + self.shift
-        ).relu()
+        normal = nn.functional.layer_norm(self.linear(values), (self.width,))
+        values = (normal * self.gain + self.shift).relu()
         if not self.training:
             return values
         # One mask serves all members: drawing random numbers is the dearest part of so small a step.
@@ -79,7 +81,7 @@ def _two_layers(members: int, inputs: int) -> nn.Sequential:
 class Net(nn.Module):
     def __init__(self, architecture: Architecture, members: int, views: int) -> None:
         super().__init__()
-        self.members = members
+        self.members, self._views = members, views
         self.design = design = DESIGNS[architecture]
         widths = [(columns.stop - columns.start) * views for columns in design.branches]
         if architecture is Architecture.logistic:
@@ -101,10 +103,10 @@ class Net(nn.Module):
         return usable
 
     def forward(self, values: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-odds and the weights of EEG and gaze, from values of shape (members, windows, 100, views)."""
-        weights = present / present.sum(dim=-1, keepdim=True).clamp(min=1)
+        """Log-odds and the weights of EEG and gaze, from scaled values and the modalities present."""
+        weights = (present / present.sum(dim=-1, keepdim=True).clamp(min=1)).expand(self.members, -1, -1)
         if len(self.encoders) == 1:
-            fused = self.encoders[0](values[:, :, self.design.branches[0]].flatten(2))
+            fused = self.encoders[0](self._branch(0, values))
             return self.classifier(fused)[..., 0], weights
 
         eeg, eye = (self._encode(modality, values, present) for modality in range(2))
@@ -119,9 +121,13 @@ class Net(nn.Module):
             parts += [eeg * eye, (eeg - eye).abs()]
         return self.classifier(torch.cat(parts, dim=-1))[..., 0], weights
 
+    def _branch(self, branch: int, values: Tensor) -> Tensor:
+        columns = self.design.branches[branch]
+        return values[..., columns.start * self._views : columns.stop * self._views]
+
     def _encode(self, modality: int, values: Tensor, present: Tensor) -> Tensor:
-        there = present[..., modality, None]
+        there = present[..., modality : modality + 1]
         if self.training and not there.any():
             return there.expand(-1, -1, _LATENT)
-        latent: Tensor = self.encoders[modality](values[:, :, self.design.branches[modality]].flatten(2))
+        latent: Tensor = self.encoders[modality](self._branch(modality, values))
         return latent * there

@@ -27,7 +27,7 @@ _SIMULATED = "This data is simulated. The figures test the plumbing and say noth
 _MEANINGS = {
     Protocol.within_person: "Known people, in time blocks with a gap between them. This flatters a model: "
     "it may recognise a stretch of a recording and not fatigue.",
-    Protocol.new_person: "Each person is left out in turn. This is how an uncalibrated model does on a newcomer.",
+    Protocol.new_person: "Each person is left out in turn. This is how a model does on a newcomer.",
     Protocol.paired_people: "As new_person, but among the people who were recorded in both states.",
     Protocol.calibration: "As new_person, then calibrated on the first part of that person's windows of each "
     "state and scored on the rest.",
