@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from tests.support.broker import Collector, Mosquitto
 from tests.support.feed import PREFIX, command, event, state
 from towerwatch.bus.contract import contract_files
+from towerwatch.bus.settings import BrokerSettings
 
 ROOT = Path(__file__).parents[3]
 
@@ -55,3 +57,11 @@ def test_the_example_subscriber_distrusts_retained_and_expired_states(tmp_path):
                 assert example.stdout.readline() == "local/c1 unknown\n"
             finally:
                 example.kill()
+
+
+def test_the_manual_agrees_with_the_contract():
+    page = (ROOT / "docs/mqtt.md").read_text()
+    examples = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    for name, example in zip(("state", "event", "command"), examples, strict=True):
+        validate(name, json.loads(example))
+    assert all(f"`{key}`" in page for key in BrokerSettings.model_fields)

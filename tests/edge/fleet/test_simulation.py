@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import get_args
 
 import jsonschema
+import pytest
 
 from tests.support.broker import BROKER_KINDS, MOSQUITTO, Collector, running_broker
 from tests.support.commands import wait_until
 from tests.support.feed import command
 from towerwatch.config import load_console
 from towerwatch.fleet.scenes import SCENES, TICK_S
-from towerwatch.fleet.simulation import simulated_fleet
+from towerwatch.fleet.simulation import SimulatedConsole, simulated_fleet
 from towerwatch.messages import Event, State, StateName, Subject
 
 CONTRACT = Path(__file__).parents[3] / "contract"
@@ -71,3 +72,22 @@ def test_one_console_plays_every_scene_and_outlives_its_box_faults(tmp_path):
     }
     assert closings >= {("handover",), ("recovered",), ("left_seat",), ("restart",), ("restored",)}
     assert len({message.boot_id for message in made}) == 3
+
+
+@pytest.mark.parametrize(("before", "alarms"), [("eyes_shut", ["raised", "escalated"]), ("rested", [])])
+def test_a_dead_camera_is_a_fault_and_never_a_recovery(tmp_path, before, alarms):
+    script = [before] * round(5 / TICK_S) + ["camera_unplugged"] * round(200 / TICK_S)
+    with running_broker("embedded", tmp_path) as url, Collector(url) as feed:
+        settings = {"camera": "sim", "eeg": "sim", "gaze": "sim", "broker": url}
+        console = SimulatedConsole(load_console(None, "c1", settings), iter(script), lambda message: None)
+        for _ in script:
+            console.step()
+        feed.wait_for("event", lambda event: event["subject"] == "monitoring")
+        console.close()
+    events = feed.payloads("event")
+    assert [event["phase"] for event in events if event["category"] == "fatigue"] == alarms
+    assert [(event["subject"], event["phase"]) for event in events if event["category"] == "equipment"] == [
+        ("camera", "raised"),
+        ("monitoring", "raised"),
+    ]
+    assert console.state == "unknown"
