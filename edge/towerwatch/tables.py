@@ -62,6 +62,8 @@ class Table:
     preamble: tuple[str, ...]
     """The lines above the header."""
     first_row: tuple[str, ...]
+    fewest_cells: int
+    """In any of the first rows."""
     estimated_rows: float
     delimiter: str
     decimal_comma: bool
@@ -156,7 +158,7 @@ class Table:
 
     def _require_whole(self, line: str, number: int) -> None:
         cells = _cells(line, self.delimiter)
-        if any(cells) and not _is_comment(cells) and len(cells) < _filled_width(self.first_row):
+        if any(cells) and not _is_comment(cells) and len(cells) < self.fewest_cells:
             raise InputError(f"{self.path} is cut short in line {number}; copy it again or remove that line")
 
 
@@ -180,6 +182,7 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
         tuple(header),
         preamble=tuple(line.rstrip("\n") for line in lines[:start]),
         first_row=tuple(rows[0]) if rows else (),
+        fewest_cells=min(map(_filled_width, rows[:-1]), default=0),
         estimated_rows=len(rows) * body_bytes / max(sampled, 1),
         delimiter=delimiter,
         decimal_comma="," in numbers and "." not in numbers,

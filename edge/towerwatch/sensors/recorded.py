@@ -38,8 +38,10 @@ def open_recorded(settings: SourceSettings, shift: Shift | None = None, block_s:
         shift = shift or nodding_off()
         one_pass = partial(_one_pass, settings.kind, shift, block_s)
         return Recorded(Contents(one_pass, shift.duration_s), block_s)
-    if settings.path is None:
-        raise InputError(f"{settings.label} is not a file; give a recording, or use `run` for a live sensor")
+    if settings.path is None or settings.label != settings.source:
+        raise InputError(
+            f"{settings.label} is not a file; give a recording, or give `run` a device's address"
+        )
     recorded = Recorded(read_file(settings.path, settings), block_s)
     if settings.kind != "camera" and next(iter(recorded), None) is None:
         raise InputError(f"{settings.label} holds no {settings.kind} samples; record it again")

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
+from zlib import crc32
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_serializer, field_validator
 
@@ -15,6 +16,9 @@ MAX_RATE_HZ = 20_000.0
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]+):(.*)", re.DOTALL)
 _LOCAL_HOSTS = re.compile(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)")
+_LOGIN = re.compile(r":.*@", re.DOTALL)
+_HIDDEN = "***"
+_USUAL_PORTS = {"rtsp": ":554", "tobii": ":80", "neon": ":8080"}
 _SYNTHETIC_BOARDS = ("synthetic", "synthetic_board", "-1")
 
 
@@ -33,9 +37,13 @@ def _split(source: str) -> tuple[str | None, str]:
     return None, source
 
 
-def _without_secrets(address: str) -> str:
-    """Cameras take passwords before the host, in the query or in the path, so only the host is kept."""
-    return re.split(r"[/?#;&]", address.removeprefix("//").rpartition("@")[2])[0]
+def _host_and_rest(address: str) -> tuple[str, str]:
+    """Cameras take passwords before the host, in the path or in the query, so only the host may be shown."""
+    authority, rest = re.split(r"(?=[/?#]|$)", address.lstrip("/"), maxsplit=1)
+    if "@" in rest:
+        # The password holds a `/`, or the query an `@`: which part is the host cannot be told.
+        return _HIDDEN, authority + rest
+    return re.split("[;&]", authority.rpartition("@")[2])[0], rest
 
 
 def _listed(value: object) -> object:
@@ -48,7 +56,9 @@ def _unit_spelling(value: object) -> object:
 
 
 class SourceSettings(StrictModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, hide_input_in_errors=True
+    )
     kind: ClassVar[SensorKind]
 
     source: str = Field(min_length=1, repr=False)
@@ -90,8 +100,11 @@ class SourceSettings(StrictModel):
     @property
     def label(self) -> str:
         """The source as it may be shown, logged or published: free of passwords."""
-        if self.address.startswith("//"):
-            return f"{self.driver}://{_without_secrets(self.address)}"
+        if self.driver is None:
+            mistyped_url = _LOGIN.search(self.source) and not os.path.lexists(self.source)
+            return _HIDDEN if mistyped_url else self.source
+        if self.driver == "rtsp" or self.address.startswith("//") or _LOGIN.search(self.source):
+            return f"{self.driver}://{_host_and_rest(self.address)[0]}"
         return self.source
 
     @property
@@ -105,19 +118,17 @@ class SourceSettings(StrictModel):
             return None
         if self.address.startswith("/dev/"):
             return f"{self.driver}:{os.path.realpath(self.address)}"
-        if self.address.startswith("//"):
-            # One recorder serves many cameras, told apart by the path, which may also hold a password.
-            from hashlib import sha256
-
-            host = _without_secrets(self.address)
-            rest = self.address.rpartition("@")[2].partition(host)[2].rstrip("/")
-            return f"{self.driver}://{host.lower()}#{sha256(rest.encode()).hexdigest()[:4]}"
-        return f"{self.driver}:{self.address if self.driver == 'lsl' else self.address.lower()}"
+        if self.driver == "lsl":
+            return self.source
+        host, rest = _host_and_rest(self.address)
+        identity = f"{self.driver}:{host.lower().removesuffix(_USUAL_PORTS.get(self.driver, ''))}"
+        # One recorder serves many cameras, told apart by the path, which may also hold a password.
+        return f"{identity}#{crc32(rest.encode()) & 0xFFFF:x}" if rest.strip("/") else identity
 
     @property
     def box_local(self) -> bool:
         """The identity means another sensor on every box, as `/dev/video0` does."""
-        on_loopback = _LOCAL_HOSTS.match(_without_secrets(self.address).lower())
+        on_loopback = _LOCAL_HOSTS.match(_host_and_rest(self.address)[0].lower())
         return self.driver in ("v4l2", "csi", "serial") or bool(on_loopback)
 
 

@@ -95,7 +95,7 @@ def eeg_blocks(stream: Stream, chunks: Iterator[Chunk], settings: EegSettings) -
         raise InputError(f"{source} states no sampling rate; give --set eeg.rate_hz=RATE")
     require_fast_enough(rate_hz, source)
     labels = [
-        channel.label if channel.type.lower() in ("", *_TYPES["eeg"]) else f"{channel.label} (misc)"
+        f"{channel.type} {channel.label} aux" if _is_other(channel) else channel.label
         for channel in stream.channels
     ]
     named = choose_channels(labels, settings.channels, source)
@@ -116,6 +116,10 @@ def eeg_blocks(stream: Stream, chunks: Iterator[Chunk], settings: EegSettings) -
     for stamps_s, values in _at_stated_rate(chain(head, chunks), rate_hz, source):
         yield from clock.place(EegBlock(stamps_s, values[:, indices].T * scales, channels, rate_hz))
     yield from clock.flush()
+
+
+def _is_other(channel: Channel) -> bool:
+    return channel.type.lower() not in ("", *_TYPES["eeg"])
 
 
 def _at_stated_rate(chunks: Iterator[Chunk], rate_hz: float, source: str) -> Iterator[Chunk]:

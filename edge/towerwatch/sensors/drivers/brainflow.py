@@ -37,8 +37,8 @@ _BOUND_BY = {
     "WIFI|BIOLISTENER": ("ip_address",),
     "CYTON|FREEEEG|IRONBCI|NEUROPAWN|SHIMMER": ("serial_port",),
     "GALEA": ("ip_address", "serial_port"),
-    "UNICORN|BRAINBIT$|CROWN|NOTION": ("serial_number",),
-    "^GANGLION$|BLED": ("mac_address",),
+    "UNICORN|BRAINBIT$|CROWN|NOTION|MUSE.*BLED": ("serial_number",),
+    "^GANGLION$|BRAINBIT_BLED": ("mac_address",),
     "": ("mac_address", "serial_number"),
 }
 

@@ -58,8 +58,8 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
     columns: dict[type, tuple[list[str], GazeColumns]] = {}
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(lambda loop, context: None)
+    listening = loop.create_task(phone.listen())
     try:
-        listening = loop.create_task(phone.listen())
         while not stop.is_set() and not listening.done():
             loop.run_until_complete(asyncio.wait([listening], timeout=settings.batch_s))
             if received := phone.take():
@@ -73,7 +73,7 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
         if listening.done():
             listening.result()
     finally:
-        _close(loop)
+        _close(loop, listening)
 
 
 class _Phone:
@@ -95,13 +95,22 @@ class _Phone:
         if not sensor.connected:
             raise DeviceError("the phone answers but has no glasses; plug them into it")
         await self._measure_offset(status.phone.time_echo_port)
-        await asyncio.gather(self._receive(sensor), self._follow_clock(status.phone.time_echo_port))
+        following = asyncio.create_task(self._follow_clock(status.phone.time_echo_port))
+        try:
+            await self._receive(sensor)
+        finally:
+            following.cancel()
 
     async def _receive(self, sensor: Any) -> None:
         # The phone reports the address of one of its interfaces, which need not be the one that we reach.
         url = sensor._replace(ip=f"[{self._host}]" if ":" in self._host else self._host).url
-        async for datum in self._api.receive_gaze_data(url):
-            self._received.append(datum)
+        try:
+            async for datum in self._api.receive_gaze_data(url):
+                self._received.append(datum)
+        except KeyError as error:
+            raise DeviceError(
+                "the phone sends a new kind of sample; update pupil-labs-realtime-api"
+            ) from error
         raise DeviceError("the phone stopped streaming; check the Companion app, its battery and the network")
 
     async def _follow_clock(self, port: int | None) -> None:
@@ -137,12 +146,13 @@ def _block(received: list[Any], fields: list[str], columns: GazeColumns) -> Gaze
     return columns.block(values[:, 0], values[:, 1:])
 
 
-def _close(loop: asyncio.AbstractEventLoop) -> None:
-    # The first cancellation lets the library say goodbye to the phone; the second is for one that is gone.
-    for _ in range(2):
-        if tasks := asyncio.all_tasks(loop):
-            for task in tasks:
-                task.cancel()
-            loop.run_until_complete(asyncio.wait(tasks, timeout=_TEARDOWN_S))
+def _close(loop: asyncio.AbstractEventLoop, listening: "asyncio.Task[None]") -> None:
+    # The library says goodbye to the phone by itself, and prints a traceback if that is interrupted.
+    listening.cancel()
+    if tasks := asyncio.all_tasks(loop):
+        _, unanswered = loop.run_until_complete(asyncio.wait(tasks, timeout=_TEARDOWN_S))
+        for task in unanswered:
+            task.cancel()
+        loop.run_until_complete(asyncio.wait(tasks, timeout=_TEARDOWN_S))
     loop.run_until_complete(loop.shutdown_asyncgens())
     loop.close()

@@ -8,6 +8,7 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.sensors.brainflow_boards import CYTON_RAIL_UV, Board, board_name, describe, eeg_boards
 from towerwatch.sensors.eeg_clock import Counter, measured_rate_hz, rates_agree
+from towerwatch.sensors.formats.stamps import UNIX_TIME_S
 from towerwatch.sensors.formats.time_column import find_time
 from towerwatch.sensors.montage import is_numbered, position, split_unit
 from towerwatch.sensors.settings import EegSettings
@@ -20,7 +21,6 @@ _STATED_CHANNELS = re.compile(r"number of channels\W*(\d+)", re.IGNORECASE)
 _OPENBCI_CHANNELS = (16, 8, 4)
 _CYTON_COUNTER_MODULUS = 256
 _MOSTLY = 0.9
-_UNIX_TIME_S = (1e9, 4e9)
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _only_fitting_board(table: Table) -> Board:
     """A BrainFlow file does not name its board, but its width, time column and rate often leave only one."""
     width = len(table.first_row)
     head = next(table.numbers(range(width)))
-    dated = np.flatnonzero(((head > _UNIX_TIME_S[0]) & (head < _UNIX_TIME_S[1])).all(axis=0))
+    dated = np.flatnonzero(((head > UNIX_TIME_S[0]) & (head < UNIX_TIME_S[1])).all(axis=0))
     fitting = [
         board
         for board in (eeg_boards() if dated.size else [])

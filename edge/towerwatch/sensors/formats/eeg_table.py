@@ -58,7 +58,7 @@ def _timed(
     """A stated rate outranks the time column, which is then used only if it agrees."""
     stated_hz = settings.rate_hz or layout.rate_hz
     rows = None if layout.time is None else by_time(table, columns, layout.time, settings)
-    measured_hz = measured_rate_hz(_with_eeg(rows.head(), slice(1, None))[:, 0]) if rows else None
+    measured_hz = rows and measured_rate_hz(Stamps().from_zero(_with_eeg(rows.head(), slice(1, None))[:, 0]))
     if rows and measured_hz and rates_agree(measured_hz, stated_hz or measured_hz):
         return rows, stated_hz or measured_hz
     if stated_hz is None:

@@ -21,7 +21,7 @@ _FIRST_EYE_STATE = ["pupil_diameter_left_mm", *[""] * 6, "pupil_diameter_right_m
 
 
 class _Series:
-    """`NAME ps1.raw` and its stamps, then `ps2` and so on: the phone starts a part after each interruption."""
+    """`NAME ps1.raw` and its stamps, then `ps2` and so on: an interruption starts a new part."""
 
     def __init__(self, folder: Path, name: str, value_type: str, labels: list[str], timed_by: str) -> None:
         self.labels = labels

@@ -14,6 +14,8 @@ _CLOCK_STEP_S = 0.5
 _SAME_MOMENT_S = 0.002
 # Beyond any clock's reading, yet small enough to keep a tenth of a millisecond.
 LARGEST_STAMP_S = 1e11
+# From 2001 to 2096.
+UNIX_TIME_S = (1e9, 4e9)
 
 
 class Stamps:

@@ -8,7 +8,7 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Floats
-from towerwatch.sensors.formats.stamps import LARGEST_STAMP_S
+from towerwatch.sensors.formats.stamps import LARGEST_STAMP_S, UNIX_TIME_S
 from towerwatch.sensors.settings import SignalSettings
 from towerwatch.tables import Table, is_time_of_day
 
@@ -22,7 +22,6 @@ _UNIT_NAMES = {
 _NAME = r"(recording|gaze|device|system|unix|utc|lsl|elapsed|sample|date|original)?(timestamps?|times?|ts)|t"
 # From 5 Hz to 5 kHz: a factor of 1,000, so exactly one unit fits.
 _STEP_RANGE_S = (2e-4, 0.2)
-_UNIX_TIME_MS = 1e12
 _DAY_S = 86_400.0
 _HEAD_ROWS = 4096
 _STEP_SPANS = 16
@@ -114,7 +113,9 @@ def _inferred_unit(stamps: Floats) -> str | None:
     span = max(1, len(stamps) // _STEP_SPANS)
     step = float(np.median(np.diff(stamps[::span]))) / span if len(stamps) > 1 else 0.0
     # Steps of exactly 1 may be row numbers, unless they start at a date in milliseconds.
-    if step == 1 and stamps[0] < _UNIX_TIME_MS:
+    if step == 1 and stamps[0] < 1000 * UNIX_TIME_S[0]:
         return None
+    if step < 1 and UNIX_TIME_S[0] < stamps[0] < UNIX_TIME_S[1]:
+        return "s"
     shortest_s, longest_s = _STEP_RANGE_S
     return next((unit for unit, size_s in _SECONDS.items() if shortest_s <= step * size_s < longest_s), None)

@@ -1,0 +1,171 @@
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from tests.support.commands import wait_until
+from tests.support.fake_cameras import FakeCsi, FakeV4l2
+from tests.support.fake_device import listening
+from tests.support.fake_rtsp import FakeNetworkCamera
+from towerwatch.errors import InputError
+from towerwatch.samples import Frame, GazeBlock
+from towerwatch.sensors import connection
+from towerwatch.sensors.live import LiveSensors
+from towerwatch.sensors.settings import CameraSettings, GazeSettings
+
+RAMP = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (48, 1))
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "bits"), [("GREY", 8), ("Y10", 10), ("Y16", 10), ("Y16", 12), ("Y16", 16)]
+)
+def test_grey_formats_use_the_whole_byte(pixel_format, bits, monkeypatch):
+    image = RAMP if bits == 8 else RAMP.astype("<u2") << (bits - 8)
+    with FakeV4l2(monkeypatch, pixel_format, image) as camera, listening(camera.settings()) as sensor:
+        assert np.array_equal(sensor.next_sample().image, RAMP)
+
+
+def test_a_dark_deep_picture_is_not_brightened(monkeypatch):
+    with (
+        FakeV4l2(monkeypatch, "Y16", RAMP.astype("<u2") << 8) as camera,
+        listening(camera.settings()) as sensor,
+    ):
+        sensor.next_sample()
+        camera.image = RAMP.astype("<u2")
+        sensor.until(lambda: sensor.samples[-1].image.max() == 0)
+    assert sensor.samples[0].image.max() == 252
+
+
+def test_a_format_that_the_camera_lacks_is_a_fault(monkeypatch):
+    with FakeV4l2(monkeypatch) as camera, listening(camera.settings(pixel_format="Y10")) as sensor:
+        assert "camera.pixel_format" in sensor.next_fault().detail
+
+
+def test_an_absent_camera_is_a_quiet_fault(capfd):
+    with listening(CameraSettings(source="/dev/v4l/by-id/absent")) as sensor:
+        assert "no such camera" in sensor.next_fault().detail
+    assert capfd.readouterr().err == ""
+
+
+def test_a_slow_loop_gets_only_the_newest_frame(monkeypatch):
+    with FakeV4l2(monkeypatch) as camera, LiveSensors({"camera": camera.settings()}) as sensors:
+        wait_until(lambda: sensors.drops["camera"] >= 2)
+        since_s, dropped = time.monotonic(), sensors.drops["camera"]
+        wait_until(lambda: sensors.drops["camera"] >= dropped + 3)
+        (frame,) = sensors.take(0)
+    assert frame.time_s > since_s
+
+
+def test_a_read_that_never_returns_is_left_behind_for_a_new_reader(monkeypatch):
+    """opencv/opencv#22677"""
+    with FakeV4l2(monkeypatch) as camera:
+        with listening(camera.settings(silence_s=0.2, connect_s=0.2), GazeSettings(source="sim")) as sensor:
+            sensor.until(lambda: any(isinstance(sample, Frame) for sample in sensor.samples))
+            camera.hanging = True
+            lost_s = sensor.next_fault("no data").time_s
+            sensor.until(lambda: any(isinstance(s, GazeBlock) and s.time_s > lost_s for s in sensor.samples))
+            camera.hanging = False
+            sensor.until(lambda: any(isinstance(s, Frame) and s.time_s > lost_s for s in sensor.samples))
+        assert camera.opened > 1
+
+
+def test_stuck_readers_are_bounded_and_reading_resumes_when_they_return(monkeypatch):
+    monkeypatch.setattr(connection, "MAX_STUCK_READERS", 2)
+    monkeypatch.setattr(connection, "_TIDY_UP_S", 0.01)
+    with FakeV4l2(monkeypatch) as camera:
+        camera.hanging = True
+        with listening(camera.settings(silence_s=0.05, connect_s=0.05)) as sensor:
+            sensor.next_fault("restart towerwatch")
+            assert camera.opened <= 2
+            camera.unstuck.set()
+            assert isinstance(sensor.next_sample(), Frame)
+
+
+def test_run_keeps_publishing_and_obeys_sigterm_while_a_read_hangs():
+    """opencv/opencv#22677"""
+    script = """
+import sys, pytest
+from tests.support.fake_cameras import FakeV4l2
+from towerwatch.cli.main import main
+FakeV4l2(pytest.MonkeyPatch()).hanging = True
+sys.argv[1:] = ["run", "--camera", "0", "--json", "--set", "camera.silence_s=0.1"]
+main()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as console:
+        assert any("no data" in line for line in console.stdout)
+        console.send_signal(signal.SIGTERM)
+        assert '"unknown"' in console.communicate(timeout=60)[0]
+    assert console.returncode == 0
+
+
+def test_a_network_camera_with_a_password(tmp_path):
+    with (
+        FakeNetworkCamera(tmp_path, "admin:p@ss") as camera,
+        listening(camera.settings("admin:p%40ss@")) as sensor,
+    ):
+        image = sensor.next_sample().image
+    assert image.shape == (48, 64, 3)
+    assert image.mean() == pytest.approx(camera.LEVEL, abs=5)
+
+
+def test_a_wrong_password_is_a_fault_that_does_not_show_it(tmp_path, capfd):
+    with (
+        FakeNetworkCamera(tmp_path, "admin:right") as camera,
+        listening(camera.settings("admin:s3cret@")) as sensor,
+    ):
+        detail = sensor.next_fault().detail
+    assert "password" in detail
+    assert "s3cret" not in detail
+    assert capfd.readouterr().err == ""
+
+
+def test_a_network_camera_that_stops_sending_is_lost_and_found_again(tmp_path):
+    with FakeNetworkCamera(tmp_path) as camera, listening(camera.settings(silence_s=0.2)) as sensor:
+        sensor.next_sample()
+        camera.mute = True
+        lost_s = sensor.next_fault().time_s
+        camera.mute = False
+        sensor.until(lambda: sensor.samples[-1].time_s > lost_s)
+    assert camera.plays > 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "rtsp://admin:s3/cret@127.0.0.1/live",
+        "rtps://admin:s3cret@127.0.0.1/live",
+        "rtsp//admin:s3cret@127.0.0.1/live",
+    ],
+)
+def test_a_mistyped_url_is_refused_without_its_password(source):
+    with pytest.raises(InputError) as refusal:
+        LiveSensors({"camera": CameraSettings(source=source)})
+    assert "cret" not in str(refusal.value)
+
+
+def test_csi_frames_stay_in_step_with_the_pipe(tmp_path, monkeypatch):
+    with FakeCsi(tmp_path, monkeypatch) as camera, listening(camera.settings()) as sensor:
+        sensor.until(lambda: len(sensor.samples) > 3)
+    for frame in sensor.samples:
+        assert (frame.image[:120] == 0x10).all()
+        assert (frame.image[120:] == 0x20).all()
+
+
+def test_a_frozen_gstreamer_is_replaced_and_none_outlives_the_console(tmp_path, monkeypatch):
+    others = set(psutil.Process().children())
+    with FakeCsi(tmp_path, monkeypatch) as camera:
+        camera.frozen.touch()
+        with listening(camera.settings(silence_s=0.2)) as sensor:
+            sensor.until(lambda: len(sensor.samples) >= 2)
+    assert sensor.faults
+    wait_until(lambda: set(psutil.Process().children()) <= others)
+
+
+def test_missing_gstreamer_is_a_fault_with_its_fix(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with listening(CameraSettings(source="csi:0")) as sensor:
+        assert "gstreamer1.0-tools" in sensor.next_fault().detail

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from towerwatch.errors import InputError
+from towerwatch.tables import as_text, read_table
+
+
+def table(folder, text):
+    path = folder / "table.csv"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_table(path, "table", lambda cells: "a" in cells)
+
+
+def numbers(folder, text):
+    return np.concatenate(list(table(folder, text).numbers([0, 1]))).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n1.5,2\n-3,4000\n",
+        "a,b\r\n1.5,2\r\n-3,4e3",
+        "a,b\r1.5,2\r-3,4000\r",
+        "\ufeffa;b;\n1,5;2;\n-3;4000;\n",
+        'a,b\n"1,5","2"\n"-3","4000"\n',
+        "a\tb\n1.5\t2\n-3\t4000\n",
+        "a | b\n1.5 | 2\n-3 | 4000\n",
+        "a   b\n 1.5  2\n-3   4000\n",
+        "# a b\n1.5 2\n-3 4000\n",
+        "sep=;\na;b\n1.5;2\n-3;4000\n",
+        "Night shift, desk 4\n\na\n,,\n a , b \n\n1.5, 2\n,\n# pause\na,b\n-3,4000\n\n\n",
+        "1.5,2\n-3,4000\n",
+        "1,5;2\n-3;4000\n",
+    ],
+)
+def test_the_same_table_as_people_save_it(tmp_path, text):
+    assert numbers(tmp_path, text) == [[1.5, 2], [-3, 4000]]
+
+
+def test_rows_are_trimmed_padded_and_numbered(tmp_path):
+    read = table(tmp_path, 'title\na;b;c\n\n x ;"y;\nz"\n;;\n1;2;3\n')
+    assert read.preamble == ("title",)
+    assert list(read.rows()) == [(5, ["x", "y;\nz", ""]), (7, ["1", "2", "3"])]
+
+
+def test_missing_values_and_truth(tmp_path):
+    read = numbers(tmp_path, "a,b\n,TRUE\nN/A,false\ninf,1\n")
+    np.testing.assert_array_equal(read, [[np.nan, 1], [np.nan, 0], [np.nan, 1]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n3,four\n", "line 3: 'four' under b"),
+        ("a,b\n1,5,2,5\n", "line 2 has more cells"),
+        ("a;b\n1.5;1,234\n", "line 2: '1,234'"),
+        ("a,b\n1,2\n3", "cut short in line 3"),
+        ("a,b\n1,2\n".encode("utf-16"), "UTF-8"),
+        ("a,µ\n1,2\n".encode("cp1252"), "UTF-8"),
+        ("a," * 100_000, "not a table"),
+        ("", "empty"),
+    ],
+    ids=range(8),
+)
+def test_what_is_ambiguous_or_broken_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        numbers(tmp_path, text)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2), min_size=1),
+    st.sampled_from([",.", ";.", ";,", "\t,", "|."]),
+    st.sampled_from(["\n", "\r\n", "\n\n"]),
+)
+def test_numbers_survive_any_dialect(tmp_path, rows, marks, line_end):
+    lines = [marks[0].join(repr(value).replace(".", marks[1]) for value in row) for row in rows]
+    assert numbers(tmp_path, line_end.join([f"a{marks[0]}b", *lines])) == [list(row) for row in rows]
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1"])
+def test_a_cell_never_becomes_a_formula(cell):
+    assert as_text(cell) == f"'{cell}"
+    assert as_text(f"x{cell}") == f"x{cell}"
