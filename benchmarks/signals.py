@@ -75,7 +75,7 @@ def window_row() -> Row:
     )
 
 
-def _write_files(folder: Path, seconds: int) -> tuple[Path, Path]:
+def write_files(folder: Path, seconds: int) -> tuple[Path, Path]:
     """An EDF file and a Tobii gazedata.gz, each repeating a few simulated minutes."""
     (eeg,), (gaze,) = _simulate(_PASS_S, _PASS_S)
     passes = seconds // _PASS_S
@@ -110,8 +110,8 @@ def _write_files(folder: Path, seconds: int) -> tuple[Path, Path]:
 def _replay(seconds: int) -> tuple[float, float]:
     """CPU seconds and peak megabytes of the whole command, start-up included."""
     with tempfile.TemporaryDirectory() as folder:
-        eeg, gaze = _write_files(Path(folder), seconds)
-        # A child's own peak counts its parent's memory at the fork, so the kernel's figure after exec is read.
+        eeg, gaze = write_files(Path(folder), seconds)
+        # getrusage would count the memory of this process, which the child shares until it starts.
         program = (
             "import atexit, sys; from towerwatch.cli.main import main; "
             "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); main()"

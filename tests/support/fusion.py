@@ -9,7 +9,7 @@ TELLING = [0, 1, 2, 3, 4, 5, 53, 54, 55, 56, 57, 58]
 
 
 def made_up(people=4, windows=40, effect=1.5, columns=slice(None), baseline_s=0, seed=0):
-    """Each person has an alert record and a fatigued one. Neighbouring windows share noise, as real ones do."""
+    """Each person has a record of each state. Neighbouring windows share noise, as real ones do."""
     chance = np.random.default_rng(seed)
     sessions = []
     for person in range(people):

@@ -1,6 +1,7 @@
 """EEG and gaze made to order."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,9 +49,7 @@ def between(block, start_s, end_s):
 def cut(block, sizes):
     """The block in pieces of those sizes, in rotation."""
     edges = np.cumsum([0, *np.resize(sizes, len(block.times_s))])
-    return [
-        part(block, slice(a, b)) for a, b in zip(edges, edges[1:], strict=False) if a < len(block.times_s)
-    ]
+    return [part(block, slice(a, b)) for a, b in pairwise(edges) if a < len(block.times_s)]
 
 
 def named_features(block: EegBlock | GazeBlock, index=0):

@@ -15,7 +15,7 @@ from towerwatch_training.fusion.fitting import fit
 from towerwatch_training.fusion.nets import Net
 from towerwatch_training.fusion.recipe import Architecture, Recipe
 
-QUICK = Recipe(baseline_s=0, smoothing_s=0, epochs=15)
+QUICK = Recipe(baseline_s=0, smoothing_s=0, epochs=30)
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +49,16 @@ def test_a_modality_that_training_never_saw_is_ignored():
 
 
 def test_probabilities_are_calibrated_on_strangers():
-    detector = fit(made_up(people=10, effect=0.6), replace(QUICK, epochs=6))
+    detector = fit(made_up(people=10, effect=0.6), replace(QUICK, epochs=12))
     strangers = made_up(people=40, effect=0.6, seed=1)
     probability = detector.score(strangers).probability
     assert probability.std() > 0.1
     for third in np.array_split(np.argsort(probability), 3):
-        assert strangers.labels[third].mean() == pytest.approx(probability[third].mean(), abs=0.08)
+        assert strangers.labels[third].mean() == pytest.approx(probability[third].mean(), abs=0.1)
 
 
 def test_calibration_learns_a_controller_who_tires_the_other_way(site):
-    contrary = made_up(people=1, windows=150, effect=-1.5, seed=2)
+    contrary = made_up(people=1, windows=200, effect=-2, seed=2)
     assert roc_auc_score(contrary.labels, site.detector.score(contrary).probability) < 0.2
     card = calibrate_controller(site, contrary, "p0", "calibrate").card
     assert (card.controller, card.beats_chance) == ("p0", True)

@@ -110,7 +110,7 @@ def test_each_session_has_its_own_baseline(manifest):
     "text",
     [
         "person,eeg,gaze,label\np1,a.edf,,0\np2,b.edf,-,1\n",
-        "\ufeffOur study\r\n\r\nSubject;EEG file;Samn-Perelli;Notes\r\np1;a.edf;3,0;x\r\n;;;\r\np2;.\\b.edf;5;\r\n",
+        "\ufeffStudy\r\n\r\nSubject;EEG file;Samn-Perelli\r\np1;a.edf;3,0\r\n;;\r\np2;.\\b.edf;5\r\n",
         "person\teeg\trating\tscale\np1\ta.edf\t5\tKSS\np2\tb.edf\t5\tSamn Perelli\n",
     ],
 )

@@ -20,7 +20,8 @@ _WEIGHT_DECAY = 1e-4
 BATCH = 64
 _PATIENCE = 25
 _LEAST_IMPROVEMENT = 1e-3
-# Noise on the scaled inputs keeps a net from recognising the few people that it has met.
+# Over a few people, one outlier can make a net that has learnt nothing yet look best.
+_LEAST_EPOCHS = 10
 _NOISE_SD = 0.5
 
 # What a window can lack in the field, and how often training takes it away.
@@ -74,18 +75,25 @@ def descend(
         for rows, there, modalities in zip(
             *(each.split(BATCH, dim=1) for each in (drawn, kept, present)), strict=True
         ):
-            batch = values[rows] + _NOISE_SD * torch.randn(BATCH, *values.shape[1:])
+            batch, targets = _blurred(values[rows], labels[rows])
             log_odds, _ = net(torch.where(there[..., None], batch, imputed).flatten(2), modalities)
-            loss = binary_cross_entropy_with_logits(log_odds, labels[rows]) * net.members
+            loss = binary_cross_entropy_with_logits(log_odds, targets) * net.members
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
         net.eval()
         on_epoch(epoch + 1)
-        if referee and referee.says_stop():
+        if referee and epoch + 1 >= min(_LEAST_EPOCHS, epochs) and referee.says_stop():
             break
     if referee:
         referee.restore_best()
+
+
+def _blurred(values: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Noise, and a blend with another window, keep a net from recognising the few people that it has met."""
+    noisy = values + _NOISE_SD * torch.randn(values.shape[1:])
+    blend = torch.rand(BATCH) / 2
+    return noisy.lerp(noisy.flip(1), blend[:, None, None]), labels.lerp(labels.flip(1), blend)
 
 
 def _with_losses(seen: Tensor) -> Tensor:
