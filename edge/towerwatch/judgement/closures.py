@@ -17,7 +17,6 @@ _SLOWEST_PERIOD_S = 0.2
 _PERIOD_SMOOTHING = 0.1
 # Interruptions are bridged only while closed time outweighs them, or a run of blinks would pass for a sleep.
 _OPEN_WEIGHT = 2.0
-_UNOBSERVED_WEIGHT = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +39,8 @@ class _OngoingClosure:
     start_s: float
     shut_until_s: float
     closed_s: float = 0.0
-    interruptions_s: float = 0.0
+    open_s: float = 0.0
+    unobserved_s: float = 0.0
     counted_s: float = 0.0
 
 
@@ -141,8 +141,13 @@ class Closures:
                 closure.counted_s = closure.closed_s
                 self.open_s = 0.0
             return
-        closure.interruptions_s += duration_s * (_UNOBSERVED_WEIGHT if verdict is None else _OPEN_WEIGHT)
-        outweighed = closure.interruptions_s > closure.closed_s + TIME_TOLERANCE_S
+        if verdict is None:
+            closure.unobserved_s += duration_s
+        else:
+            closure.open_s += duration_s
+        outweighed = (
+            _OPEN_WEIGHT * closure.open_s + closure.unobserved_s > closure.closed_s + TIME_TOLERANCE_S
+        )
         if outweighed or until_s - closure.shut_until_s > self._gap_s:
             self._end_closure()
 
@@ -150,6 +155,9 @@ class Closures:
         if self._closure is None:
             self._closure = _OngoingClosure(start_s=time_s, shut_until_s=time_s)
         duration_s = time_s - self._closure.start_s + TIME_TOLERANCE_S
+        # Two slow blinks in a row are no microsleep, but a classifier's slips must not delay a sleep.
+        if duration_s < self._settings.sleep_s:
+            duration_s -= self._closure.open_s
         self.longest_s = max(self.longest_s, duration_s)
         if duration_s >= self._settings.microsleep_s:
             self._open_since_microsleep_s = 0.0

@@ -50,10 +50,16 @@ def test_unobserved_time_is_neither_open_nor_closed(unseen):
 @pytest.mark.parametrize("fps", [10, 30, 60])
 @pytest.mark.parametrize("interruption", [None, False, DROPPED])
 def test_short_gaps_are_bridged_and_longer_ones_restart_the_timer(fps, interruption):
-    bridged = watch([(False, 5), (True, 1), (interruption, 0.3), (True, 1)], fps)
-    assert bridged.longest_s == pytest.approx(2.3 - 1 / fps, abs=0.01)
+    bridged = watch([(False, 5), (True, 1), (interruption, 0.3), (True, 2)], fps)
+    assert bridged.longest_s == pytest.approx(3.3 - 1 / fps, abs=0.01)
     broken = watch([(False, 5), (True, 1), (interruption, 0.4), (True, 1)], fps)
     assert broken.longest_s == pytest.approx(1 - 1 / fps, abs=0.01)
+
+
+def test_open_time_does_not_count_towards_a_microsleep():
+    assert watch([(False, 5), (True, 0.7), (False, 0.3), (True, 0.7)], 10).longest_s == pytest.approx(
+        1.3, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("pattern", [[(True, 0.2), (False, 0.2)], [(True, 0.1), (None, 0.2)]])
