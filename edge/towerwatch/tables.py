@@ -3,10 +3,10 @@
 import csv
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +21,7 @@ MAX_LINE_CHARACTERS = 1 << 16
 # In a tie the first wins, so that a lone column may have decimal commas.
 _DELIMITERS = ";\t,| "
 _COMMENT_MARKS = ("#", "%")
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _CHUNK_CHARACTERS = 1 << 19
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 _TRUTH = {"true": 1.0, "yes": 1.0, "valid": 1.0, "false": 0.0, "no": 0.0, "invalid": 0.0}
@@ -61,6 +62,8 @@ class Table:
     """Empty where the file has none."""
     preamble: tuple[str, ...]
     """The lines above the header."""
+    lines_above: int
+    """Above the first row."""
     first_row: tuple[str, ...]
     fewest_cells: int
     """In any of the first rows."""
@@ -68,14 +71,18 @@ class Table:
     delimiter: str
     decimal_comma: bool
 
+    @property
+    def width(self) -> int:
+        return len(self.header) or _filled_width(self.first_row)
+
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and trimmed cells, at least as many as the header has."""
         with self._body() as file:
-            yield from self._rows(file, self._lines_above)
+            yield from self._rows(file, self.lines_above)
 
     def numbers(self, columns: Sequence[int], time_of_day: int | None = None) -> Iterator[Floats]:
         """Chunks of (rows, columns), NaN where a cell is empty. Column `time_of_day` is read as seconds."""
-        lines_read = self._lines_above
+        lines_read = self.lines_above
         with self._body() as file:
             while text := file.read(_CHUNK_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS):
                 lines = text.removesuffix("\n").split("\n")
@@ -90,14 +97,10 @@ class Table:
                 if len(values):
                     yield np.where(np.isinf(values), np.nan, values)
 
-    @property
-    def _lines_above(self) -> int:
-        return len(self.preamble) + bool(self.header)
-
     @contextmanager
     def _body(self) -> Iterator[TextIO]:
         with _opened(self.path) as file:
-            for _ in range(self._lines_above):
+            for _ in range(self.lines_above):
                 file.readline()
             yield file
 
@@ -108,18 +111,18 @@ class Table:
             cells, number = [cell.strip() for cell in row], lines_before + reader.line_num
             if not any(cells) or cells == header or _is_comment(cells):
                 continue
-            if any(cells[len(header or self.first_row) :]):
+            if any(cells[self.width :]):
                 raise InputError(
                     f"{self.path} line {number} has more cells than the table has columns; "
                     f"quote any cell that holds {self.delimiter!r}"
                 )
-            yield number, cells + [""] * (len(header or self.first_row) - len(cells))
+            yield number, cells + [""] * (self.width - len(cells))
 
     def _regular_numbers(
         self, text: str, lines: list[str], columns: Sequence[int], time_of_day: int | None
     ) -> Floats:
         """numpy's parser, many times faster, for the usual chunk in which every row is like the first."""
-        too_wide = any(self.first_row[len(self.header or self.first_row) :])
+        too_wide = any(self.first_row[self.width :])
         if (
             too_wide
             or not text.strip()
@@ -172,8 +175,14 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
     if any("\0" in line or len(line) >= MAX_LINE_CHARACTERS for line in lines):
         raise _not_text(path)
     start, delimiter, header = _find_header(lines, is_header) or _find_numbers(lines) or (len(lines), ",", [])
-    body = lines[start + bool(header) :]
-    rows = [cells for line in body if any(cells := _cells(line, delimiter)) and not _is_comment(cells)]
+    lines_above = start + bool(header)
+    if header and (units := _units_below(lines[lines_above : lines_above + 2], delimiter)):
+        header = [
+            f"{name} [{unit}]" if unit else name for name, unit in zip_longest(header, units, fillvalue="")
+        ]
+        lines_above += 1
+    body = lines[lines_above:]
+    rows = [cells for cells in _records(body, delimiter) if any(cells) and not _is_comment(cells)]
     numbers = "".join(cell for cells in rows for cell in cells if _NUMBER.fullmatch(cell))
     sampled = sum(map(len, body))
     body_bytes = path.stat().st_size - (sum(map(len, lines)) - sampled)
@@ -181,6 +190,7 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
         path,
         tuple(header),
         preamble=tuple(line.rstrip("\n") for line in lines[:start]),
+        lines_above=lines_above,
         first_row=tuple(rows[0]) if rows else (),
         fewest_cells=min(map(_filled_width, rows[:-1]), default=0),
         estimated_rows=len(rows) * body_bytes / max(sampled, 1),
@@ -223,9 +233,26 @@ def _find_numbers(lines: list[str]) -> _Start | None:
     return None
 
 
+def _units_below(lines: list[str], delimiter: str) -> list[str]:
+    """The first line's cells if they are units: words that each stand above a number."""
+    if len(lines) < 2:
+        return []
+    units, values = (_cells(line, delimiter) for line in lines)
+    pairs = [(unit, value) for unit, value in zip_longest(units, values, fillvalue="") if unit]
+    words = {unit.lower() for unit, _ in pairs} - _MISSING - set(_TRUTH)
+    if not words or _is_comment(units) or re.search(r"\d", lines[0]):
+        return []
+    above_numbers = all(_NUMBER.fullmatch(value) or is_time_of_day(value) for _, value in pairs)
+    return [unit.strip("()[]") for unit in units] if above_numbers else []
+
+
+def _records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    for row in csv.reader((line.strip(" \n") for line in lines), delimiter=delimiter, skipinitialspace=True):
+        yield [cell.strip() for cell in row]
+
+
 def _cells(line: str, delimiter: str) -> list[str]:
-    row = next(csv.reader([line.strip(" \n")], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in row]
+    return next(_records([line], delimiter), [])
 
 
 def _filled_width(cells: Sequence[str]) -> int:
@@ -233,12 +260,12 @@ def _filled_width(cells: Sequence[str]) -> int:
 
 
 def _is_numeric(cells: list[str]) -> bool:
-    others = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
-    return len(others) < sum(map(bool, cells)) and all(map(is_time_of_day, others))
+    numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells if cell and not is_time_of_day(cell)]
+    return 2 * sum(numbers) > len(numbers)
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith(_COMMENT_MARKS) and cells[0].lower() not in _MISSING
+    return cells[0].startswith(_COMMENT_MARKS) and not _SPREADSHEET_ERROR.fullmatch(cells[0])
 
 
 def _not_text(path: Path) -> InputError:

@@ -32,6 +32,8 @@ def numbers(folder, text):
         "sep=;\na;b\n1.5;2\n-3;4000\n",
         "Night shift, desk 4\n\na\n,,\n a , b \n\n1.5, 2\n,\n# pause\na,b\n-3,4000\n\n\n",
         "1.5,2\n-3,4000\n",
+        "1.5,2,\n-3,4000,\n",
+        "a,b\n(s),uV\n1.5,2\n-3,4000\n",
         "1,5;2\n-3;4000\n",
     ],
 )
@@ -43,6 +45,11 @@ def test_rows_are_trimmed_padded_and_numbered(tmp_path):
     read = table(tmp_path, 'title\na;b;c\n\n x ;"y;\nz"\n;;\n1;2;3\n')
     assert read.preamble == ("title",)
     assert list(read.rows()) == [(5, ["x", "y;\nz", ""]), (7, ["1", "2", "3"])]
+
+
+def test_a_row_of_units_joins_the_header_but_a_row_of_words_does_not(tmp_path):
+    assert table(tmp_path, "a,b,c\n,[mV],s\n1,2,3\n").header == ("a", "b [mV]", "c [s]")
+    assert table(tmp_path, "a,b\nx,low\ny,3\n").header == ("a", "b")
 
 
 def test_missing_values_and_truth(tmp_path):

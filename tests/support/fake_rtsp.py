@@ -1,6 +1,7 @@
 """An RTSP server with one track, and a network camera built on it."""
 
 import base64
+import os
 import re
 import socket
 import struct
@@ -11,6 +12,9 @@ import numpy as np
 
 from tests.support.fake_device import LOOPBACK, QUICK, FakeServer
 from towerwatch.sensors.settings import CameraSettings
+
+# OpenCV reads this once, and the fakes use FFmpeg before the product has had its say.
+os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
 
 CLOCK_HZ = 90_000
 _PAYLOAD_TYPE = 96

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from towerwatch.errors import InputError
 from towerwatch.samples import Frame, Sample, SensorKind
 from towerwatch.sensors.blocks import at_most, part
@@ -12,12 +14,16 @@ from towerwatch.sensors.formats.detect import read_file
 from towerwatch.sensors.settings import SIMULATOR, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
 
+# Replay steps through a gap in full, so one wrong time stamp could keep it busy for days.
+_LONGEST_GAP_H = 24
+
 
 @dataclass(frozen=True)
 class Recorded:
     """Each iteration starts again from time 0."""
 
     _contents: Contents
+    _label: str
     _block_s: float
 
     @property
@@ -25,10 +31,21 @@ class Recorded:
         return self._contents.duration_s
 
     def __iter__(self) -> Iterator[Sample]:
+        latest_s = 0.0
         for sample in self._contents.read():
+            times_s = np.array([sample.time_s]) if isinstance(sample, Frame) else sample.times_s
+            if not len(times_s):
+                continue
+            steps_s = np.diff(times_s, prepend=latest_s)
+            if not (sound := (steps_s >= 0) & (steps_s <= _LONGEST_GAP_H * 3600)).all():
+                raise InputError(
+                    f"{self._label}: after {(times_s - steps_s)[sound.argmin()]:.1f} s its time goes back, "
+                    f"or on by over {_LONGEST_GAP_H} hours; cut the file there"
+                )
+            latest_s = times_s[-1]
             if isinstance(sample, Frame):
                 yield sample
-            elif len(sample.times_s):
+            else:
                 yield from at_most(sample, self._block_s)  # type: ignore[type-var]
 
 
@@ -37,12 +54,12 @@ def open_recorded(settings: SourceSettings, shift: Shift | None = None, block_s:
     if settings.driver == SIMULATOR:
         shift = shift or nodding_off()
         one_pass = partial(_one_pass, settings.kind, shift, block_s)
-        return Recorded(Contents(one_pass, shift.duration_s), block_s)
+        return Recorded(Contents(one_pass, shift.duration_s), settings.label, block_s)
     if settings.path is None or settings.label != settings.source:
         raise InputError(
             f"{settings.label} is not a file; give a recording, or give `run` a device's address"
         )
-    recorded = Recorded(read_file(settings.path, settings), block_s)
+    recorded = Recorded(read_file(settings.path, settings), settings.label, block_s)
     if settings.kind != "camera" and next(iter(recorded), None) is None:
         raise InputError(f"{settings.label} holds no {settings.kind} samples; record it again")
     return recorded

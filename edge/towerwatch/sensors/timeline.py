@@ -20,6 +20,7 @@ _STEP_S = 0.25
 # How long late samples wait to see whether the link was only catching up.
 _HOLD_S = 1.0
 _MAX_HELD_RUNS = 1000
+_SAME_TIME_S = 1e-6
 _MEMORY_S = 10.0
 # Seconds of correction per second: more than any crystal drifts, too little to look like a lost sample.
 _MAX_SLEW = 0.02
@@ -48,7 +49,9 @@ class Timeline(Generic[Block]):
         arrivals_s = np.broadcast_to(arrived_s, block.times_s.shape)
         steps_s = np.diff(block.times_s)
         placed: list[Block] = []
-        for run in slices_between((steps_s <= 0) | (steps_s > _STEP_S) | (np.diff(arrivals_s) > _STEP_S)):
+        for run in slices_between(
+            (steps_s < _SAME_TIME_S) | (steps_s > _STEP_S) | (np.diff(arrivals_s) > _STEP_S)
+        ):
             lag_s = float((arrivals_s[run] - block.times_s[run]).min())
             placed += self._place_run(part(block, run), lag_s, float(arrivals_s[run.stop - 1]))
         return placed

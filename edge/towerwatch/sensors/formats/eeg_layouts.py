@@ -53,8 +53,8 @@ def find_layout(table: Table, settings: EegSettings) -> Layout:
         return _named(table, rate_hz)
     if settings.board:
         return _brainflow(table, describe(board_name(settings.board)))
-    if settings.channels and len(settings.channels) == len(table.first_row):
-        return Layout(dict.fromkeys(range(len(table.first_row)), "ch"), None, rate_hz)
+    if settings.channels and len(settings.channels) == table.width:
+        return Layout(dict.fromkeys(range(table.width), "ch"), None, rate_hz)
     return _brainflow(table, _only_fitting_board(table))
 
 
@@ -68,7 +68,7 @@ def _named(table: Table, rate_hz: float | None) -> Layout:
 
 def _openbci(table: Table, preamble: str, rate_hz: float | None, settings: EegSettings) -> Layout:
     """The sample index, the channels, auxiliary values and times. Before version 5 no line names them."""
-    row = table.first_row
+    row = table.first_row[: table.width]
     if table.header:
         columns = [index for index, label in enumerate(table.header) if is_numbered(label) or position(label)]
         time = find_time(table.header)
@@ -82,16 +82,17 @@ def _openbci(table: Table, preamble: str, rate_hz: float | None, settings: EegSe
     if len(columns) not in (8, 16):
         return Layout(labels, time, rate_hz, "uV")
     # With the Daisy the index goes up in ones or in twos, depending on the version.
-    steps = np.diff(next(table.numbers([0]), np.empty((0, 1)))[:, 0]) % _CYTON_COUNTER_MODULUS
+    index = next((at for at, label in enumerate(table.header) if label.lower() == "sample index"), 0)
+    steps = np.diff(next(table.numbers([index]), np.empty((0, 1)))[:, 0]) % _CYTON_COUNTER_MODULUS
     step = next((step for step in (1, 2) if (steps == step).sum() > _MOSTLY * len(steps)), None)
     counter = Counter(_CYTON_COUNTER_MODULUS, step) if step else None
-    return Layout(labels, time, rate_hz, "uV", counter, rail_uv=CYTON_RAIL_UV)
+    return Layout(labels, time, rate_hz, "uV", counter, index, CYTON_RAIL_UV)
 
 
 def _brainflow(table: Table, board: Board) -> Layout:
-    if board.rows != len(table.first_row):
+    if board.rows != table.width:
         raise InputError(
-            f"{table.path} has {len(table.first_row)} columns but {board.name.lower()} writes {board.rows}; "
+            f"{table.path} has {table.width} columns but {board.name.lower()} writes {board.rows}; "
             "correct --set eeg.board=BOARD"
         )
     labels = dict(zip(board.eeg_rows, board.labels, strict=True))
@@ -102,7 +103,7 @@ def _brainflow(table: Table, board: Board) -> Layout:
 
 def _only_fitting_board(table: Table) -> Board:
     """A BrainFlow file does not name its board, but its width, time column and rate often leave only one."""
-    width = len(table.first_row)
+    width = table.width
     head = next(table.numbers(range(width)))
     dated = np.flatnonzero(((head > UNIX_TIME_S[0]) & (head < UNIX_TIME_S[1])).all(axis=0))
     fitting = [

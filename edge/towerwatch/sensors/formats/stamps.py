@@ -12,8 +12,6 @@ from towerwatch.sensors.blocks import part
 _CLOCK_STEP_S = 0.5
 # Under half of Neon's 5 ms between samples.
 _SAME_MOMENT_S = 0.002
-# Beyond any clock's reading, yet small enough to keep a tenth of a millisecond.
-LARGEST_STAMP_S = 1e11
 # From 2001 to 2096.
 UNIX_TIME_S = (1e9, 4e9)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Floats
-from towerwatch.sensors.formats.stamps import LARGEST_STAMP_S, UNIX_TIME_S
+from towerwatch.sensors.formats.stamps import UNIX_TIME_S
 from towerwatch.sensors.settings import SignalSettings
 from towerwatch.tables import Table, is_time_of_day
 
@@ -22,6 +22,8 @@ _UNIT_NAMES = {
 _NAME = r"(recording|gaze|device|system|unix|utc|lsl|elapsed|sample|date|original)?(timestamps?|times?|ts)|t"
 # From 5 Hz to 5 kHz: a factor of 1,000, so exactly one unit fits.
 _STEP_RANGE_S = (2e-4, 0.2)
+# Nanoseconds in 64 bits.
+_LARGEST_STAMP = 2.0**64
 _DAY_S = 86_400.0
 _HEAD_ROWS = 4096
 _STEP_SPANS = 16
@@ -64,6 +66,10 @@ class TimedRows:
         for values in self.table.numbers([self.time, *self.columns], self.time if of_day else None):
             values[:, 0] *= self.seconds_per_unit
             values = values[~np.isnan(values[:, 0])]
+            if (np.abs(values[:, 0]) > _LARGEST_STAMP).any():
+                raise InputError(
+                    f"{self.table.path} has a time that no clock shows; remove any row of totals"
+                )
             if len(values) and of_day:
                 start_s = values[0, 0] if previous_s is None else previous_s
                 values[:, 0] = np.unwrap(np.concatenate([[start_s], values[:, 0]]), period=_DAY_S)[1:]
@@ -103,7 +109,7 @@ def by_time(table: Table, columns: Sequence[int], time: int, settings: SignalSet
         if is_time_of_day(table.first_row[time])
         else settings.time_unit or named or _inferred_unit(stamps)
     )
-    if unit is None or not 0 < np.ptp(stamps) * _SECONDS[unit] < LARGEST_STAMP_S:
+    if unit is None or stamps.min() == stamps.max():
         return None
     return TimedRows(table, columns, time, _SECONDS[unit])
 

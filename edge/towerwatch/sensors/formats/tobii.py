@@ -57,7 +57,7 @@ def _block(lines: list[bytes], lines_before: int, path: Path) -> GazeBlock:
             raise InputError(
                 f"{path} line {number} is not a whole Tobii gaze sample; give the recording's own gazedata.gz"
             ) from error
-        if line["type"] == "gaze":
+        if "gaze" in line["type"].lower():
             times_s.append(line["timestamp"])
             samples.append(line["data"])
     return gaze_block(times_s, samples)

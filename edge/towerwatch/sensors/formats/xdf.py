@@ -12,7 +12,7 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.samples import SENSOR_KINDS, GazeBlock, Sample
 from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.stamps import LARGEST_STAMP_S, Stamps, none_before_zero
+from towerwatch.sensors.formats.stamps import Stamps, none_before_zero
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 from towerwatch.sensors.streams import Chunk, Stream, choose_stream, describe, eeg_blocks, gaze_columns
 
@@ -23,6 +23,7 @@ _STAMP = struct.Struct("<d")
 _DTYPES = {"int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8", "float32": "<f4", "double64": "<f8"}
 _SAMPLES_AT_A_TIME = 4096
 _LONGEST_COUNT_BYTES = 9
+_LARGEST_STAMP_S = 1e11
 
 
 @dataclass
@@ -139,7 +140,7 @@ def _chunks(path: Path, number: int, track: _Track, at_least: int) -> Iterator[C
 
 def _joined(chunks: list[Chunk], path: Path) -> Chunk:
     stamps_s, values = (np.concatenate(arrays, dtype=np.float64) for arrays in zip(*chunks, strict=True))
-    if not (np.abs(stamps_s) < LARGEST_STAMP_S).all():
+    if not (np.abs(stamps_s) < _LARGEST_STAMP_S).all():
         raise _damaged(path)
     return stamps_s, values
 

@@ -137,6 +137,7 @@ def test_a_size_that_fits_no_unit_is_asked_about(tmp_path):
         ([TIMES_S * 10, *BRAIN], "25 samples a second, too coarse"),
         ([1.7e9 + TIMES_S * 125, *BRAIN], "2 samples a second, too coarse"),
         ([TIMES_S[::-1], *BRAIN], "oldest first"),
+        ([TIMES_S + 1e6 * (TIMES_S > 3), *BRAIN], "after 3.0 s its time goes back, or on by over 24 hours"),
     ],
 )
 def test_unusable_tables_name_the_cause(tmp_path, columns, cause):

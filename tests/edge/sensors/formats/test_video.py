@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.support.commands import assert_refused, run
 from tests.support.fake_files import brain_uv, write_edf, write_video
 from towerwatch.errors import InputError
 from towerwatch.sensors.recorded import open_recorded
@@ -24,15 +25,22 @@ def test_every_frame_comes_with_its_time(tmp_path, name, codec):
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.avi", "MJPG"), ("a.mp4", "mp4v"), ("a.mkv", "MJPG")])
-def test_a_cut_video_is_refused_quietly(tmp_path, name, codec, capfd):
+def test_a_cut_video_is_refused(tmp_path, name, codec):
     path = write_video(tmp_path / name, codec=codec)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="cut short"):
         frames(path)
-    assert capfd.readouterr().err == ""
 
 
-def test_other_files_are_refused_quietly(tmp_path, capfd):
+def test_ffmpeg_adds_no_line_to_a_refusal(tmp_path, monkeypatch):
+    # In a process of its own, since OpenCV reads the level once.
+    path = write_video(tmp_path / "a.mp4", codec="mp4v")
+    path.write_bytes(path.read_bytes()[:1000])
+    monkeypatch.delenv("OPENCV_FFMPEG_LOGLEVEL", raising=False)
+    assert_refused(run("replay", "--camera", path), "cut short")
+
+
+def test_other_files_are_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("not a video\n" * 5000)
     (tmp_path / "empty.avi").touch()
     cv2.imwrite(str(tmp_path / "still.png"), np.zeros((48, 64), np.uint8))
@@ -40,12 +48,10 @@ def test_other_files_are_refused_quietly(tmp_path, capfd):
     for path in [*tmp_path.iterdir(), tmp_path, tmp_path / "missing.avi"]:
         with pytest.raises(InputError, match=path.name):
             frames(path)
-    assert capfd.readouterr().err == ""
 
 
-def test_real_clips_keep_their_true_times(real_data, capfd):
+def test_real_clips_keep_their_true_times(real_data):
     late_starter = frames(real_data / "video/nir/Phoning_02.avi")
     assert [frame.time_s for frame in late_starter] == pytest.approx(np.arange(43) / 10)
     with_dropped_frames = frames(real_data / "video/zju/000003M_FBN.avi")
     assert with_dropped_frames[5].time_s == pytest.approx(0.2, abs=0.001)
-    assert capfd.readouterr().err == ""
