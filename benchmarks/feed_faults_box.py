@@ -17,16 +17,15 @@ from towerwatch.fleet.simulation import SimulatedConsole
 from towerwatch.messages import Message
 from towerwatch.runtime.live import stop_on_signals
 
-_SCRIPT: tuple[Act, ...] = (*["eyes_shut"] * 4, *["rested"] * 6)
+_SCRIPT: tuple[Act, ...] = ("eyes_shut", "eyes_shut", "rested", "rested")
 _QUICK_POLICY = {
-    "blink_s": 0.1,
-    "microsleep_s": 0.25,
-    "sleep_s": 0.5,
+    "microsleep_s": 0.5,
+    "sleep_s": 1.5,
     "wake_s": 0.25,
     "recovery_s": 0.25,
     "perclos_threshold": 0.99,
 }
-_SPEED = 2.5
+_SPEED = 4
 
 
 def _report(message: Message) -> None:

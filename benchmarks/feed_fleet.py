@@ -4,6 +4,7 @@ A state is late when it arrives after the one before it has expired, so that its
 """
 
 import argparse
+import logging
 import multiprocessing
 import resource
 import tempfile
@@ -42,6 +43,7 @@ class _Made:
 
 def _play(url: str, consoles: int, seconds: float) -> _Made:
     made = _Made()
+    logging.getLogger("towerwatch").setLevel(logging.ERROR)
     with simulated_fleet(load_console(None, None, {"broker": url}), consoles, on_message=made.note) as fleet:
         while fleet.consoles[-1].ticks == 0:
             fleet.run_for(1)

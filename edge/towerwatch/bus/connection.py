@@ -55,6 +55,7 @@ class Connection:
         self._version_5 = settings.protocol == "5"
         self._answer: list[ReasonCode] = []
         self._received: list[Received] = []
+        self._sent_s = self._heard_s = time.monotonic()
         self.unacknowledged: set[int] = set()
         """The ids of QoS 1 messages that the broker has yet to answer."""
 
@@ -116,6 +117,7 @@ class Connection:
             properties = Properties(PacketTypes.PUBLISH)
             properties.MessageExpiryInterval = expiry_s
         message_id = self._client.publish(topic, payload, qos, retain, properties).mid
+        self._sent_s = time.monotonic()
         if qos:
             self.unacknowledged.add(message_id)
 
@@ -168,7 +170,7 @@ class Connection:
             waiting.register(stream, select.POLLIN | (select.POLLOUT if client.want_write() else 0))
             if wake_fd is not None:
                 waiting.register(wake_fd, select.POLLIN)
-            timeout_s = min(max(timeout_s, 0), self._settings.keepalive_s / _CHECKS_PER_KEEPALIVE)
+            timeout_s = min(max(timeout_s, 0), self._until_keepalive_check_s())
             ready = dict(waiting.poll(0 if buffered else timeout_s * 1000))
             if buffered or stream.fileno() in ready:
                 client.loop_read()
@@ -178,7 +180,14 @@ class Connection:
         if client.socket() is None:
             raise BrokerError(f"lost the connection to broker {self._settings.url}; check it and the network")
 
+    def _until_keepalive_check_s(self) -> float:
+        """No ping is due while messages flow both ways."""
+        keepalive_s = self._client.keepalive or self._settings.keepalive_s
+        ping_due_s = min(self._sent_s, self._heard_s) + keepalive_s
+        return max(ping_due_s - time.monotonic(), keepalive_s / _CHECKS_PER_KEEPALIVE)
+
     def _on_message(self, _client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
+        self._heard_s = time.monotonic()
         self._received.append(Received(message.topic, bytes(message.payload), bool(message.retain)))
 
 

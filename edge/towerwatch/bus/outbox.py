@@ -27,11 +27,11 @@ class Waiting:
 class Outbox:
     """Safe to share between threads. Once `add` returns, the event survives `kill -9`."""
 
-    def __init__(self, path: Path, capacity: int, log: QuietLog) -> None:
+    def __init__(self, path: Path, capacity: int, log: QuietLog, durable: bool = True) -> None:
         self._capacity = capacity
         self._log = log
         self._lock = threading.Lock()
-        self._file: OutboxFile | None = OutboxFile(path, log)
+        self._file: OutboxFile | None = OutboxFile(path, log, durable)
         self._waiting: deque[Waiting] = deque()
         self._next_number = 0
         self._rows_to_delete: list[int] = []

@@ -29,7 +29,8 @@ class OutboxInUse(Exception):
 class OutboxFile:
     """Opens the file when first needed, and tries again on each use until that works."""
 
-    def __init__(self, path: Path, log: QuietLog) -> None:
+    def __init__(self, path: Path, log: QuietLog, durable: bool) -> None:
+        self._durable = durable
         self.path = path
         self._log = log
         self._journal = path.with_name(f"{path.name}-wal")
@@ -103,7 +104,10 @@ class OutboxFile:
                 f"outbox {self.path} has format {version} and this towerwatch reads {FORMAT_VERSION}; "
                 "upgrade towerwatch, or move the file away to give up its events"
             )
-        database.execute("PRAGMA journal_mode = WAL")
-        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute(f"PRAGMA synchronous = {'NORMAL' if self._durable else 'OFF'}")
+        database.execute(f"PRAGMA journal_mode = {'WAL' if self._durable else 'MEMORY'}")
         if version == 0:
             database.executescript(_CREATE)
+        # The first write to a journal waits for the disk. Better now than during an alarm.
+        with suppress(sqlite3.OperationalError):
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -42,7 +42,17 @@ class _Given(NamedTuple):
 class Publisher:
     """A context manager. Entering raises InputError for unusable files; no call waits for the broker."""
 
-    def __init__(self, settings: BrokerSettings, site: str, console: str, boot_id: str, state_dir: Path):
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        site: str,
+        console: str,
+        boot_id: str,
+        state_dir: Path,
+        durable: bool = True,
+    ) -> None:
+        """An outbox that is not `durable` never waits for the disk, and so may not survive a crash."""
+        self._durable = durable
         self._settings = settings
         self._prefix = topic(site, console, "")
         # Two boxes with one console id must not throw each other off the broker.
@@ -63,7 +73,7 @@ class Publisher:
 
     def __enter__(self) -> "Publisher":
         read_login(self._settings)
-        self._outbox = Outbox(self._outbox_path, self._settings.outbox_events, self._log)
+        self._outbox = Outbox(self._outbox_path, self._settings.outbox_events, self._log, self._durable)
         read_fd, write_fd = os.pipe()
         os.set_blocking(read_fd, False)
         os.set_blocking(write_fd, False)
@@ -152,7 +162,7 @@ class Publisher:
             while not self._reconnector.stopping.is_set():
                 self._send(connection, delivery)
                 self._outbox.make_durable()
-                for received in connection.receive(STATE_PERIOD_S, self._woken.fileno()):
+                for received in connection.receive(_ECHO_EXPECTED_WITHIN_S, self._woken.fileno()):
                     self._hear(received, connection, delivery)
                 self._woken.read(_PIPE_BYTES)
             self._leave(connection, delivery)

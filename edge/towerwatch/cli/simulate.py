@@ -45,7 +45,7 @@ def simulate(
     # Each console would log the same outage; the status line reports it once.
     logging.getLogger("towerwatch").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with ExitStack() as stack:
         target = shared.broker or BrokerSettings(url=stack.enter_context(embedded_broker()))
         check_connection(target)
         print(
@@ -53,5 +53,9 @@ def simulate(
             flush=True,
         )
         shared = shared.model_copy(update={"broker": target})
-        fleet = stack.enter_context(simulated_fleet(shared, consoles, box_faults))
-        play_and_report(fleet, math.inf if seconds is None else seconds)
+        with simulated_fleet(shared, consoles, box_faults) as fleet, suppress(KeyboardInterrupt):
+            play_and_report(fleet, math.inf if seconds is None else seconds)
+    if fleet.unconfirmed_events:
+        print(
+            f"The broker never confirmed {fleet.unconfirmed_events} events; check it, and this login's rights"
+        )

@@ -10,8 +10,8 @@ from towerwatch.evidence import EyeReading
 from towerwatch.judgement.observer import Input
 from towerwatch.samples import EegBlock, GazeBlock, SensorFault
 
-# A power of two, so that ticks add up exactly to the policy's periods.
-TICK_S = 0.25
+# Coarse, so that one core can play a thousand consoles. A state changes up to a tick late.
+TICK_S = 1.0
 
 Act = Literal[
     "rested",
@@ -58,9 +58,10 @@ BOX_FAULTS: tuple[Scene, ...] = (
 )
 
 _SETTLE: Scene = (("rested", 3),)
-_BLINK_EVERY_TICKS = 16
-_DROWSY_CLOSURE_TICKS = 4
-_DROWSY_EVERY_TICKS = 12
+_FRAMES_PER_TICK = 4
+_BLINK_EVERY_FRAMES = 16
+_DROWSY_CLOSURE_FRAMES = 4
+_DROWSY_EVERY_FRAMES = 12
 _EEG_RATE_HZ = 256
 _GAZE_RATE_HZ = 100
 _EEG_OFFSETS_S = np.linspace(-TICK_S, 0, round(TICK_S * _EEG_RATE_HZ) + 1)[1:]
@@ -81,14 +82,16 @@ def samples(act: Act, tick: int) -> Iterator[Input]:
     if act == "camera_unplugged":
         yield SensorFault(time_s, "camera", "the camera is unplugged")
     else:
-        yield _reading(act, tick, time_s)
+        last = tick * _FRAMES_PER_TICK
+        yield from (_reading(act, frame) for frame in range(max(last - _FRAMES_PER_TICK + 1, 0), last + 1))
     if act != "headset_off":
         yield EegBlock(time_s + _EEG_OFFSETS_S, _EEG_SAMPLES_UV, ("Cz",), _EEG_RATE_HZ)
     if act != "glasses_off":
         yield GazeBlock(time_s + _GAZE_OFFSETS_S, direction_deg=None, pupil_mm=None)
 
 
-def _reading(act: Act, tick: int, time_s: float) -> EyeReading:
+def _reading(act: Act, frame: int) -> EyeReading:
+    time_s = frame * TICK_S / _FRAMES_PER_TICK
     match act:
         case "covered" | "blinded" | "frozen":
             return EyeReading(time_s, picture=act, adapted=True)
@@ -97,7 +100,7 @@ def _reading(act: Act, tick: int, time_s: float) -> EyeReading:
         case "head_down":
             return EyeReading(time_s, face=True, unobserved="head_down", head_down=True, adapted=True)
         case "drowsy":
-            closed = tick % _DROWSY_EVERY_TICKS < _DROWSY_CLOSURE_TICKS
+            closed = frame % _DROWSY_EVERY_FRAMES < _DROWSY_CLOSURE_FRAMES
         case _:
-            closed = act == "eyes_shut" or tick % _BLINK_EVERY_TICKS == 0
+            closed = act == "eyes_shut" or frame % _BLINK_EVERY_FRAMES == 0
     return EyeReading(time_s, face=True, closed=closed, closed_probability=float(closed), adapted=True)

@@ -2,11 +2,13 @@
 
 import resource
 import secrets
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timezone
+from itertools import islice
 from pathlib import Path
 
 from towerwatch import __version__
@@ -18,19 +20,28 @@ from towerwatch.messages import Event, Handover, Health, Message, Shelve, State,
 from towerwatch.monitor import Monitor
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings
 
-_HEALTH_EVERY_TICKS = 40
+_HEALTH_EVERY_TICKS = 10
 _FILES_PER_CONSOLE = 6
 _SPARE_FILES = 100
-# Consoles start one after another, as a broker's queue of new connections is short.
-_STARTS_PER_S = 200
-_STOPS_AT_ONCE = 10
-_SHORTEST_SLEEP_S = 0.02
+_ROUND_S = 0.05
+# A few at a time: a broker's queue of new connections is short, and a farewell has under a second.
+_STARTS_PER_ROUND = 10
+_STOPS_PER_ROUND = 20
+# Each thread that waits for the interpreter wakes this often. At the usual 5 ms, 1,000 swamp a machine.
+_THREAD_SWITCH_S = 0.5
 
 
 class SimulatedConsole:
     """Stepped a tick at a time. A box fault ends one run of it, and the next act begins another."""
 
-    def __init__(self, config: ConsoleConfig, script: Iterator[Act], on_message: Callable[[Message], None]):
+    def __init__(
+        self,
+        config: ConsoleConfig,
+        script: Iterator[Act],
+        on_message: Callable[[Message], None],
+        durable: bool = True,
+    ) -> None:
+        self._durable = durable
         self._config = config
         self._script = script
         self._on_message = on_message
@@ -70,7 +81,7 @@ class SimulatedConsole:
         assert config.broker is not None
         self._run.close()
         self.publisher = self._run.enter_context(
-            Publisher(config.broker, config.site, config.console, boot_id, config.state_dir)
+            Publisher(config.broker, config.site, config.console, boot_id, config.state_dir, self._durable)
         )
         self._monitor = Monitor(config, now_s, boot_id)
         self._monitor.close_alarms_of_last_run(self.publisher.open_events())
@@ -133,27 +144,33 @@ class SimulatedConsole:
 class Fleet:
     def __init__(self, consoles: list[SimulatedConsole]) -> None:
         self.consoles = consoles
-        self._start_s = time.monotonic()
+        self._started: list[tuple[SimulatedConsole, float]] = []
+        self._to_start = iter(consoles)
 
     def run_for(self, seconds: float) -> None:
         """Play in real time. A console that has fallen behind catches up."""
         end_s = time.monotonic() + seconds
         while (now_s := time.monotonic()) < end_s:
-            for index, console in enumerate(self.consoles):
-                if console.ticks * TICK_S + index / _STARTS_PER_S <= now_s - self._start_s:
+            self._started += [(console, now_s) for console in islice(self._to_start, _STARTS_PER_ROUND)]
+            for console, start_s in self._started:
+                if start_s + console.ticks * TICK_S <= now_s:
                     console.step()
-            time.sleep(max(now_s + _SHORTEST_SLEEP_S - time.monotonic(), 0))
+            time.sleep(max(now_s + _ROUND_S - time.monotonic(), 0))
 
     def stop(self) -> None:
-        """A few at a time, so that each farewell gets out. The others play on, or they would look hung."""
-        everyone = self.consoles
-        while self.consoles:
-            self.consoles, leaving = self.consoles[:-_STOPS_AT_ONCE], self.consoles[-_STOPS_AT_ONCE:]
-            for console in leaving:
+        """The last ones play on while the first ones leave, or they would look hung."""
+        self._to_start = iter(())
+        for remaining in reversed(range(0, len(self.consoles), _STOPS_PER_ROUND)):
+            del self._started[remaining:]
+            for console in self.consoles[remaining : remaining + _STOPS_PER_ROUND]:
                 console.begin_stop()
-            self.run_for(_SHORTEST_SLEEP_S)
-        for console in everyone:
+            self.run_for(_ROUND_S)
+        for console in self.consoles:
             console.close()
+
+    @property
+    def unconfirmed_events(self) -> int:
+        return sum(console.publisher.waiting_events for console in self.consoles if console.publisher)
 
 
 @contextmanager
@@ -176,14 +193,18 @@ def simulated_fleet(
                 shared.model_copy(update={**common, "console": f"sim-{index + 1:04}"}),
                 acts(scenes, first=index),
                 on_message,
+                # Real consoles do not queue for one disk.
+                durable=False,
             )
             for index in range(count)
         ]
-        fleet = Fleet(consoles)
+        fleet, usual_switch_s = Fleet(consoles), sys.getswitchinterval()
+        sys.setswitchinterval(_THREAD_SWITCH_S)
         try:
             yield fleet
         finally:
             fleet.stop()
+            sys.setswitchinterval(usual_switch_s)
 
 
 def _allow_open_files(consoles: int) -> None:
