@@ -28,6 +28,7 @@ AWAKE_PREFIXES = ("Phoning", "look_sideway")
 
 _SLACK_FRAMES = 2
 _NOISE_LEVELS = 8
+_RESAMPLED_FPS = 15
 
 Spoiler = Callable[[list[Frame]], list[Frame]]
 
@@ -113,11 +114,20 @@ def _noisy(frames: list[Frame]) -> list[Frame]:
     )(frames)
 
 
+def _resampled(frames: list[Frame]) -> list[Frame]:
+    """Frames are dropped or repeated, as a video converter would."""
+    times_s = np.arange(0, frames[-1].time_s, 1 / _RESAMPLED_FPS)
+    nearest = np.interp(times_s, [frame.time_s for frame in frames], range(len(frames))).round().astype(int)
+    return [
+        Frame(time_s, frames[index].image) for time_s, index in zip(times_s.tolist(), nearest, strict=True)
+    ]
+
+
 SPOILERS: dict[str, Spoiler] = {
     "darkened to 0.3": _each_image(lambda image: cv2.convertScaleAbs(image, alpha=0.3)),
     "noise of 8 levels": _noisy,
     "overexposed by 1.8": _each_image(lambda image: cv2.convertScaleAbs(image, alpha=1.8)),
     "mirrored": _each_image(lambda image: cv2.flip(image, 1)),
     "half size": _each_image(lambda image: cv2.resize(image, None, fx=0.5, fy=0.5)),
-    "every second frame": lambda frames: frames[::2],
+    "15 fps": _resampled,
 }

@@ -19,7 +19,7 @@ _ONE_EYE_YAW_DEG = 18.0
 _SMALLEST_CROP_PX = 10
 _DARK_LEVEL = 6.0
 _SHADOW_RATIO = 0.45
-_SATURATED_LEVEL, _GLARE_FRACTION = 250, 0.4
+_SATURATED_LEVEL, _GLARE_FRACTION = 250, 0.6
 # Even a shut eye in soft infrared light varies by twice this much.
 _MIDDLE, _BLANK_CONTRAST = np.s_[6:18, 4:20], 0.05
 _PLAIN_LOG_ODDS = -2.0

@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
 
+from towerwatch.vision.doubt import Doubt
 from towerwatch.vision.face import Face
 from towerwatch.vision.usual import Usual
 
@@ -17,28 +17,19 @@ _STAY_DOWN_FRACTION = 0.6
 _LEVEL_WITH_CAMERA_DEG = -2.0
 # Above the median, so that a spell of looking up does not make straight ahead count as down.
 _USUAL_PITCH_QUANTILE = 0.7
-_SURE_LOGIT, _UNSURE_DROP = 2.0, 2.0
+_PLAIN_LOGIT, _DEMAND_PER_LOGIT, _PLAINLY_OPEN_MARGIN = 4.0, 2.0, 2.0
 
 # Landmarks jitter by up to 0.03.
 _TURNING_SHIFT, _TURNING_WITHIN_S = 0.06, 0.5
 _MOVING_SHIFT, MOVING_FOR_S = 0.12, 1.5
 _MAX_FPS = 240
 
-
-class Doubt(NamedTuple):
-    """A reason why lids that look shut may belong to someone who is awake."""
-
-    reason: str
-    patience_s: float
-    """Lids that look shut for this long count as shut after all."""
-
-
 # The policy has its own alarm for a head that stays down.
-HEAD_DOWN = Doubt("head_down", math.inf)
-_TURNED = Doubt("head_turned", 10.0)
-_UNSURE = Doubt("unsure_face", 10.0)
+HEAD_DOWN = Doubt("head_down", patience_s=math.inf, outweighed_by=math.inf)
+_TURNED = Doubt("head_turned", patience_s=10.0, outweighed_by=1.5)
 # People lower their lids while they swing their gaze across.
-_TURNING = Doubt("head_turning", 1.0)
+_TURNING = Doubt("head_turning", patience_s=1.0, outweighed_by=math.inf)
+_UNSURE = Doubt("unsure_face", patience_s=10.0)
 
 
 class Head:
@@ -75,14 +66,14 @@ class Head:
             return HEAD_DOWN
         if self._yaw_deg.value is not None and abs(face.yaw_deg - self._yaw_deg.value) > _TURNED_DEG:
             return _TURNED
-        # A mask or a headset lowers the score for good, so a low one that is usual is no reason for doubt.
-        if face.logit < _SURE_LOGIT and (
-            self._logit.value is None or face.logit < self._logit.value - _UNSURE_DROP
-        ):
-            return _UNSURE
         if abs((nose_px - self._noses[0][1]).real) > _TURNING_SHIFT * height_px:
             return _TURNING
-        return None
+        # The less sure O-Net is, the surer the DFNN must be. A low score that is usual (a mask) is no doubt.
+        expected = min(_PLAIN_LOGIT, math.inf if self._logit.value is None else self._logit.value)
+        if face.logit >= expected:
+            return None
+        demand = _DEMAND_PER_LOGIT * (expected - face.logit)
+        return _UNSURE._replace(outweighed_by=demand, open_margin=min(demand, _PLAINLY_OPEN_MARGIN))
 
     def _is_down(self, face: Face, nose_px: complex) -> bool:
         if self._pitch_deg.value is None or self._nose_y_px.value is None:

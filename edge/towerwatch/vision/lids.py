@@ -3,33 +3,38 @@
 import math
 from collections import deque
 
-from towerwatch.vision.head import Doubt
+from towerwatch.vision.doubt import Doubt
 from towerwatch.vision.usual import Usual
 
-# The line between open and shut lies a margin above the person's open level, within limits that no
-# learning can move: whatever came before, eyes that the DFNN is sure are shut count as shut.
-_MARGIN = 2.0
-_LOWEST_LINE, _FIRST_LINE, _HIGHEST_LINE = -0.5, 0.5, 3.0
-_TYPICAL_OPEN = -4.0
-_P80 = 0.8
+# The DFNN is trained so that its log-odds follow the lid: about 1.5 at 80% shut, 0 at 70%, -2.5 at 50%.
+_P80, _SHUT_AT_P80, _LOG_ODDS_PER_LID = 0.8, 1.5, 13.0
+# Just under that line, a narrow or lowered eye and a poorly seen shut one look alike.
+_UNCLEAR_BAND, _LEAST_UNCLEAR_BAND = 1.5, 0.5
+_UNCLEAR = Doubt("unclear", patience_s=10.0)
+_SMOOTHING_S = 0.4
+
+# Both lines rise to clear a person's own open level, but that level is capped: whatever came before,
+# eyes that the DFNN is sure are shut count as shut.
+_OPEN_MARGIN = 1.0
+_NARROW_LEVEL, _HIGHEST_OPEN_LEVEL = -1.5, 1.25
 
 _SETTLED_AFTER_S = 0.7
-_SETTLED_HYSTERESIS = 1.0
 _GAP_S = 0.3
 
 _BLINK_RISE = 2.5
 _BLINK_RISE_WITHIN_S, _BLINK_TOP_S, _LONGEST_BLINK_S = 0.25, 0.15, 0.5
 _PROOF_BLINKS, _PROOF_WITHIN_S = 3, 30.0
-_NARROW_LEVEL, _HIGHEST_OPEN = -1.5, 2.0
 _MAX_FPS = 240
 
 
 class Lids:
     def __init__(self, closed_fraction: float) -> None:
-        self._travel = closed_fraction / _P80
+        self._shut_line = _SHUT_AT_P80 + _LOG_ODDS_PER_LID * (closed_fraction - _P80)
         self._open_level = Usual()
         self._blinks = _Blinks()
-        self._looked_shut, self._counted_shut = _Spell(), _Spell()
+        self._not_open, self._shut = _Spell(), _Spell()
+        self._smoothed = 0.0
+        self._time_s = self._open_s = -math.inf
 
     @property
     def adapted(self) -> bool:
@@ -37,35 +42,44 @@ class Lids:
 
     def is_settled(self, time_s: float) -> bool:
         """A closure has lasted longer than any glance, so a sinking or turning head no longer excuses it."""
-        return self._counted_shut.length_s(time_s) >= _SETTLED_AFTER_S
+        return self._shut.length_s(time_s) >= _SETTLED_AFTER_S
 
-    def verdict(self, time_s: float, log_odds: float, doubt: Doubt | None) -> bool | None:
-        """Whether the eyes are shut; None when they look it, but `doubt` may be the reason."""
+    def verdict(self, time_s: float, log_odds: float, doubt: Doubt | None) -> bool | Doubt:
+        """Whether the eyes are shut, or why that cannot be told."""
+        self._smoothed += (log_odds - self._smoothed) * -math.expm1((self._time_s - time_s) / _SMOOTHING_S)
+        self._time_s = time_s
         settled = self.is_settled(time_s)
         blinking = self._blinks.update(time_s, log_odds)
         if self._is_known_open(time_s, log_odds, settled):
             self._open_level.add(time_s, log_odds)
-        if log_odds <= self._line() - _SETTLED_HYSTERESIS * settled:
+
+        open_line, shut_line = self._lines()
+        if log_odds < open_line:
+            if doubt and log_odds > open_line - doubt.open_margin:
+                return doubt
+            self._open_s = time_s
             return blinking
-        self._looked_shut.extend(time_s)
-        if doubt and not settled and not blinking and self._looked_shut.length_s(time_s) < doubt.patience_s:
-            return None
-        self._counted_shut.extend(time_s)
+        self._not_open.extend(time_s)
+        excess = max(log_odds, self._smoothed) - shut_line
+        waited_s = min(self._not_open.length_s(time_s), time_s - self._blinks.last_s)
+        for objection in (None if settled else doubt, _UNCLEAR):
+            if objection and objection.stands(excess, waited_s):
+                return (blinking and time_s - self._open_s <= _GAP_S) or objection
+        self._shut.extend(time_s)
         return True
 
-    def _line(self) -> float:
-        level = self._open_level.value
-        if level is None:
-            level, line = _TYPICAL_OPEN, _FIRST_LINE
-        else:
-            line = min(max(level + _MARGIN, _LOWEST_LINE), _HIGHEST_LINE)
-        return level + (line - level) * self._travel
+    def _lines(self) -> tuple[float, float]:
+        """Eyes are open under the first, and shut over the second."""
+        open_line = self._shut_line - _UNCLEAR_BAND
+        if self._open_level.value is not None:
+            open_line = max(open_line, self._open_level.value + _OPEN_MARGIN)
+        return open_line, max(self._shut_line, open_line + _LEAST_UNCLEAR_BAND)
 
     def _is_known_open(self, time_s: float, log_odds: float, settled: bool) -> bool:
         """Lids that read as shut are learned as open only if they blink, which no sleeper's do."""
         level = self._open_level.value
         if (level is None or level > _NARROW_LEVEL) and self._blinks.are_regular(time_s):
-            return log_odds < _HIGHEST_OPEN
+            return log_odds < _HIGHEST_OPEN_LEVEL
         return log_odds < 0 and not settled
 
 
@@ -113,6 +127,10 @@ class _Blinks:
             and log_odds > self._foot + _BLINK_RISE
             and time_s - self._rose_s < _BLINK_TOP_S
         )
+
+    @property
+    def last_s(self) -> float:
+        return self._ends_s[-1]
 
     def are_regular(self, time_s: float) -> bool:
         return time_s - self._ends_s[0] < _PROOF_WITHIN_S

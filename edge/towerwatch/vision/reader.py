@@ -5,7 +5,8 @@ from pathlib import Path
 from towerwatch.evidence import EyeReading
 from towerwatch.samples import Frame
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.eyes import look_at_eyes, probability
+from towerwatch.vision.doubt import Doubt
+from towerwatch.vision.eyes import Eye, look_at_eyes, probability
 from towerwatch.vision.face import Face
 from towerwatch.vision.head import HEAD_DOWN, MOVING_FOR_S, Head
 from towerwatch.vision.health import Repeats
@@ -70,26 +71,20 @@ class EyeReader:
         eyes = look_at_eyes(frame.image, face, self._classifier)
         limit = _SETTLED_NOT_AN_EYE if self._lids.is_settled(time_s) else _NOT_AN_EYE
         seen = [eye for eye in eyes if not eye.problem and eye.not_an_eye_log_odds < limit]
-        closed, log_odds = None, 0.0
-        if seen:
-            # The more open eye decides; the other only tips it when it is undecided.
-            each = [eye.closed_log_odds for eye in seen]
-            log_odds = min(sum(each) / len(each), min(each) + _OTHER_EYE_PULL)
-            closed = self._lids.verdict(time_s, log_odds, doubt)
+        closed = closed_probability = unobserved = None
+        if not seen:
+            unobserved = HEAD_DOWN.reason if self._head.down else eyes[0].problem or "hidden"
+        elif isinstance(verdict := self._lids.verdict(time_s, log_odds := _combined(seen), doubt), Doubt):
+            unobserved, seen = verdict.reason, []
+        else:
+            closed, closed_probability = verdict, probability(log_odds)
         if closed is False:
             self._head.learn(time_s, face)
-
-        unobserved = None
-        if closed is None:
-            unobserved = (
-                doubt.reason if doubt and (seen or doubt is HEAD_DOWN) else eyes[0].problem or "hidden"
-            )
-            seen = []
         return EyeReading(
             time_s,
             face=True,
             closed=closed,
-            closed_probability=probability(log_odds) if seen else None,
+            closed_probability=closed_probability,
             unobserved=unobserved,
             head_down=self._head.down and closed is not False,
             head_moving=self._head.is_moving(time_s),
@@ -97,3 +92,9 @@ class EyeReader:
             face_box_px=face.box_px,
             eyes_px=tuple((e.square.centre_px.real, e.square.centre_px.imag, e.square.side_px) for e in seen),
         )
+
+
+def _combined(eyes: list[Eye]) -> float:
+    """The more open eye decides; the other only tips it when it is undecided."""
+    each = [eye.closed_log_odds for eye in eyes]
+    return min(sum(each) / len(each), min(each) + _OTHER_EYE_PULL)

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from towerwatch.vision.head import HEAD_DOWN, Doubt
+from towerwatch.vision.doubt import Doubt
+from towerwatch.vision.head import HEAD_DOWN
 from towerwatch.vision.lids import Lids
 
-SURELY_SHUT = 4.0
+SURELY_SHUT, NARROW = 3.0, 1.0
 
 
 class Trace:
@@ -17,7 +18,8 @@ class Trace:
 
     def hold(self, seconds, log_odds, doubt=None):
         start, self.frames = self.frames, self.frames + round(seconds * self.fps)
-        return [self.lids.verdict(index / self.fps, log_odds, doubt) for index in range(start, self.frames)]
+        verdicts = [self.lids.verdict(n / self.fps, log_odds, doubt) for n in range(start, self.frames)]
+        return [None if isinstance(verdict, Doubt) else verdict for verdict in verdicts]
 
 
 @given(st.lists(st.tuples(st.floats(0.1, 20), st.floats(-6, 6)), max_size=30))
@@ -34,24 +36,26 @@ def test_lids_that_sink_over_an_hour_end_up_shut():
     assert all(verdicts[-1])
 
 
-def test_open_eyes_that_read_as_shut_are_learned_from_their_blinks():
+def test_open_eyes_that_look_nearly_shut_are_learned_from_their_blinks():
     trace = Trace()
     for _ in range(5):
-        trace.hold(3, 1.2)
+        trace.hold(3, NARROW)
         trace.hold(0.2, 5)
-    assert not any(trace.hold(10, 1.2))
+    assert set(trace.hold(20, NARROW)) == {False}
     assert all(trace.hold(5, 5))
 
 
-def test_the_same_level_without_blinks_stays_shut():
-    assert all(Trace().hold(400, 1.2))
+def test_the_same_level_without_blinks_is_unobserved_and_then_shut():
+    trace = Trace()
+    assert set(trace.hold(10, NARROW)) == {None}
+    assert all(trace.hold(400, NARROW))
 
 
 def test_a_sleepers_flicker_is_not_taken_for_blinks_once_their_open_eyes_are_known():
     trace = Trace()
     trace.hold(5, -4)
     for _ in range(100):
-        assert all(trace.hold(3, 1.2) + trace.hold(0.2, 5))
+        assert False not in trace.hold(3, NARROW) + trace.hold(0.2, 5)
 
 
 @pytest.mark.parametrize("fps", [10, 30, 60])
@@ -73,10 +77,15 @@ def test_a_laxer_criterion_counts_drooping_lids():
 
 
 def test_doubt_runs_out_of_patience():
-    verdicts = Trace().hold(12, SURELY_SHUT, Doubt("unsure_face", 10))
+    verdicts = Trace().hold(12, SURELY_SHUT, Doubt("unsure_face", patience_s=10, outweighed_by=5))
     assert set(verdicts[:99]) == {None}
     assert all(verdicts[101:])
 
 
 def test_open_eyes_need_no_benefit_of_doubt():
     assert set(Trace().hold(2, -4, HEAD_DOWN)) == {False}
+
+
+def test_a_plain_enough_answer_outweighs_an_unsure_face():
+    unsure = Doubt("unsure_face", patience_s=10, outweighed_by=2, open_margin=2)
+    assert [Trace().hold(1, log_odds, unsure)[-1] for log_odds in (-4, -1, 2, 4)] == [False, None, None, True]

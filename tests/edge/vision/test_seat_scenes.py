@@ -96,6 +96,17 @@ def test_a_head_too_far_down_to_show_a_face_is_not_an_empty_seat():
     assert "vacant" not in film.seen
 
 
+def test_a_hidden_face_is_unknown_while_the_person_moves_and_vacant_once_nothing_does():
+    def rubbing_the_face(scene, time_s):
+        patch(0.5, 0.47, 0.34, 0.56, 45)(scene, time_s)
+        patch(0.46 + 0.08 * (time_s // 1 % 2), 0.47, 0.16, 0.4, 170)(scene, time_s)
+
+    film = Film().shoot(2, person()).shoot(15, person(), rubbing_the_face)
+    assert film.last.state == "unknown"
+    assert "vacant" not in film.seen
+    assert film.shoot(22, person(), patch(0.5, 0.47, 0.34, 0.56, 45)).last.state == "vacant"
+
+
 def noise(level, spread):
     random = np.random.default_rng(0)
     return lambda image: np.clip(random.normal(level, spread, image.shape), 0, 255).astype(np.uint8)

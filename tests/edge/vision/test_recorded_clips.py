@@ -1,0 +1,62 @@
+"""The camera path on real people. These clips were development data, so this guards against regressions."""
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.camera_accuracy import AS_RECORDED, evaluate
+from benchmarks.camera_clips import (
+    ALARMS,
+    AWAKE_PREFIXES,
+    LONG_CLOSURES,
+    SPOILERS,
+    clips,
+    decode,
+    read_eyes,
+    worst_state,
+)
+from towerwatch.samples import Frame
+
+
+@pytest.fixture
+def clip(real_data):
+    return lambda name: decode(next((real_data / "video").glob(f"*/{name}.*")))
+
+
+@pytest.mark.timeout(600)
+def test_blinks_and_sleeps_are_caught_with_few_false_alarms(real_data):
+    outcome = evaluate({})[AS_RECORDED]
+    assert outcome.blinks.f1 >= 0.985
+    assert outcome.count(("0",), ALARMS)[0] == 0
+    caught, closed_clips = outcome.count(("eye_closed",), ALARMS)
+    assert caught == closed_clips
+    assert {outcome.states[name] for name in LONG_CLOSURES} == {"asleep"}
+    assert outcome.count(AWAKE_PREFIXES, ALARMS)[0] <= 1
+    assert outcome.count(AWAKE_PREFIXES, ("asleep",))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "state"), [("eye_closed_19", "asleep"), ("Phoning_13", "normal"), ("000015F_FBN", "normal")]
+)
+def test_a_spoiled_clip_gives_the_same_state_or_unknown(clip, name, state):
+    frames = clip(name)
+    assert {worst_state(read_eyes(spoil(frames))) for spoil in SPOILERS.values()} <= {state, "unknown"}
+
+
+def test_a_sleeper_stays_tracked_while_their_head_rolls(clip):
+    def rolled(frame):
+        turning = cv2.getRotationMatrix2D((570, 430), 10 * frame.time_s, 1)
+        return Frame(frame.time_s, cv2.warpAffine(frame.image, turning, frame.image.shape[1::-1]))
+
+    readings = read_eyes(map(rolled, clip("eye_closed_11")))
+    assert all(reading.face for reading in readings)
+    assert worst_state(readings) == "asleep"
+
+
+def test_shirts_and_upholstery_are_not_faces(real_data):
+    random = np.random.default_rng(0)
+    for path in clips("nir")[::8]:
+        below_the_chin = cv2.resize(decode(path)[0].image[800:], (320, 240))
+        noisy = (cv2.add(below_the_chin, random.integers(0, 4, (240, 320, 3), np.uint8)) for _ in range(110))
+        readings = read_eyes(Frame(index / 10, image) for index, image in enumerate(noisy))
+        assert {(reading.face, reading.picture) for reading in readings} == {(False, "ok")}
