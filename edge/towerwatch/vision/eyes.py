@@ -22,7 +22,8 @@ _SHADOW_RATIO = 0.45
 _SATURATED_LEVEL, _GLARE_FRACTION = 250, 0.6
 # Even a shut eye in soft infrared light varies by twice this much.
 _MIDDLE, _BLANK_CONTRAST = np.s_[6:18, 4:20], 0.05
-_PLAIN_LOG_ODDS = -2.0
+_NOISY_GRAIN = 0.25
+_PLAIN_LOG_ODDS = 2.0
 _SURE_PROBABILITY = 1 - 1e-4
 # In crop sides. Rims and shadows pull the landmarks down more often than up.
 _SECOND_LOOK_SHIFT = -0.08j
@@ -40,7 +41,7 @@ class Eye(NamedTuple):
 
     @property
     def is_plainly_open(self) -> bool:
-        return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < _PLAIN_LOG_ODDS
+        return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
 
 
 def look_at_eyes(image: Image, face: Face, classifier: EyeClassifier) -> list[Eye]:
@@ -67,7 +68,18 @@ def _looked_at_again(image: Image, eye: Eye, classifier: EyeClassifier) -> Eye:
     answers = _ask(classifier, [eye.crop[:, ::-1], higher, higher[:, ::-1]])
     answers.append((eye.closed_log_odds, eye.not_an_eye_log_odds))
     closed, not_an_eye = map(fmean, zip(*answers, strict=True))
-    return eye._replace(closed_log_odds=closed, not_an_eye_log_odds=not_an_eye)
+    # Noise pulls every answer toward the middle, so there a middling one says nothing about the lid.
+    drowned = abs(closed) < _PLAIN_LOG_ODDS and _is_noisy(eye.crop)
+    return Eye(eye.side, eye.square, eye.crop, closed, not_an_eye, "noisy" if drowned else None)
+
+
+def _is_noisy(crop: Image) -> bool:
+    """Ranks, because glints and rims would own a mean."""
+    middle = crop[_MIDDLE].astype(np.int16)
+    grain = np.sort(np.abs(np.diff(np.diff(middle), axis=0)), axis=None)
+    levels = np.sort(middle, axis=None)
+    contrast = levels[3 * levels.size // 4] - levels[levels.size // 10]
+    return bool(grain[grain.size // 2] > _NOISY_GRAIN * contrast)
 
 
 def probability(log_odds: float) -> float:

@@ -51,7 +51,7 @@ class Head:
     def is_moving(self, time_s: float) -> bool:
         return time_s - self._moved_s < MOVING_FOR_S
 
-    def update(self, time_s: float, face: Face) -> Doubt | None:
+    def update(self, time_s: float, face: Face) -> list[Doubt]:
         nose_px, height_px = face.square.at(face.nose), face.square.side_px
         if self._rest_px is None:
             self._rest_px = nose_px
@@ -62,18 +62,18 @@ class Head:
             self._noses.popleft()
 
         self.down = self._is_down(face, nose_px)
-        if self.down:
-            return HEAD_DOWN
+        doubts = [HEAD_DOWN] if self.down else []
         if self._yaw_deg.value is not None and abs(face.yaw_deg - self._yaw_deg.value) > _TURNED_DEG:
-            return _TURNED
+            doubts.append(_TURNED)
         if abs((nose_px - self._noses[0][1]).real) > _TURNING_SHIFT * height_px:
-            return _TURNING
+            doubts.append(_TURNING)
         # The less sure O-Net is, the surer the DFNN must be. A low score that is usual (a mask) is no doubt.
         expected = min(_PLAIN_LOGIT, math.inf if self._logit.value is None else self._logit.value)
-        if face.logit >= expected:
-            return None
-        demand = _DEMAND_PER_LOGIT * (expected - face.logit)
-        return _UNSURE._replace(outweighed_by=demand, open_margin=min(demand, _PLAINLY_OPEN_MARGIN))
+        if (demand := _DEMAND_PER_LOGIT * (expected - face.logit)) > 0:
+            doubts.append(
+                _UNSURE._replace(outweighed_by=demand, open_margin=min(demand, _PLAINLY_OPEN_MARGIN))
+            )
+        return doubts
 
     def _is_down(self, face: Face, nose_px: complex) -> bool:
         if self._pitch_deg.value is None or self._nose_y_px.value is None:

@@ -44,7 +44,7 @@ class Lids:
         """A closure has lasted longer than any glance, so a sinking or turning head no longer excuses it."""
         return self._shut.length_s(time_s) >= _SETTLED_AFTER_S
 
-    def verdict(self, time_s: float, log_odds: float, doubt: Doubt | None) -> bool | Doubt:
+    def verdict(self, time_s: float, log_odds: float, doubts: list[Doubt]) -> bool | Doubt:
         """Whether the eyes are shut, or why that cannot be told."""
         self._smoothed += (log_odds - self._smoothed) * -math.expm1((self._time_s - time_s) / _SMOOTHING_S)
         self._time_s = time_s
@@ -55,16 +55,17 @@ class Lids:
 
         open_line, shut_line = self._lines()
         if log_odds < open_line:
-            if doubt and log_odds > open_line - doubt.open_margin:
-                return doubt
+            for doubt in doubts:
+                if log_odds > open_line - doubt.open_margin:
+                    return doubt
             self._open_s = time_s
             return blinking
         self._not_open.extend(time_s)
         excess = max(log_odds, self._smoothed) - shut_line
         waited_s = min(self._not_open.length_s(time_s), time_s - self._blinks.last_s)
-        for objection in (None if settled else doubt, _UNCLEAR):
-            if objection and objection.stands(excess, waited_s):
-                return (blinking and time_s - self._open_s <= _GAP_S) or objection
+        for doubt in (_UNCLEAR,) if settled else (*doubts, _UNCLEAR):
+            if doubt.stands(excess, waited_s):
+                return (blinking and time_s - self._open_s <= _GAP_S) or doubt
         self._shut.extend(time_s)
         return True
 

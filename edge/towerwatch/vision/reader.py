@@ -15,6 +15,7 @@ from towerwatch.vision.tracker import FaceTracker
 
 # A picture that froze during a blink must not ripen into a microsleep while it is not yet called frozen.
 _STALE_AFTER_S, _FROZEN_AFTER_S = 0.5, 4.0
+# Log-odds. A shut eye has few features, so during a closure it takes more to call it no eye at all.
 _NOT_AN_EYE, _SETTLED_NOT_AN_EYE = 0.0, 1.5
 _OTHER_EYE_PULL = 1.5
 
@@ -67,14 +68,14 @@ class EyeReader:
 
     def _read_face(self, frame: Frame, face: Face) -> EyeReading:
         time_s = frame.time_s
-        doubt = self._head.update(time_s, face)
+        doubts = self._head.update(time_s, face)
         eyes = look_at_eyes(frame.image, face, self._classifier)
         limit = _SETTLED_NOT_AN_EYE if self._lids.is_settled(time_s) else _NOT_AN_EYE
         seen = [eye for eye in eyes if not eye.problem and eye.not_an_eye_log_odds < limit]
         closed = closed_probability = unobserved = None
         if not seen:
             unobserved = HEAD_DOWN.reason if self._head.down else eyes[0].problem or "hidden"
-        elif isinstance(verdict := self._lids.verdict(time_s, log_odds := _combined(seen), doubt), Doubt):
+        elif isinstance(verdict := self._lids.verdict(time_s, log_odds := _combined(seen), doubts), Doubt):
             unobserved, seen = verdict.reason, []
         else:
             closed, closed_probability = verdict, probability(log_odds)

@@ -16,9 +16,11 @@ class Trace:
     def __init__(self, fps=10, closed_fraction=0.8):
         self.lids, self.fps, self.frames = Lids(closed_fraction), fps, 0
 
-    def hold(self, seconds, log_odds, doubt=None):
+    def hold(self, seconds, log_odds, *doubts):
         start, self.frames = self.frames, self.frames + round(seconds * self.fps)
-        verdicts = [self.lids.verdict(n / self.fps, log_odds, doubt) for n in range(start, self.frames)]
+        verdicts = [
+            self.lids.verdict(n / self.fps, log_odds, list(doubts)) for n in range(start, self.frames)
+        ]
         return [None if isinstance(verdict, Doubt) else verdict for verdict in verdicts]
 
 
