@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from towerwatch.evidence import SignalQuality
-from towerwatch.samples import EegBlock, Floats, GazeBlock, SensorKind
+from towerwatch.samples import EegBlock, Floats, Frame, GazeBlock, Sample, SensorKind
 from towerwatch.signals.analyser import HOP_S, WINDOW_S
 from towerwatch.signals.eeg import EegAnalyser
 from towerwatch.signals.eeg_quality import GOOD, VERDICT_NAMES
@@ -92,7 +92,7 @@ class WindowStream:
 
 
 def windows_of(
-    sources: Iterable[Iterable[EegBlock | GazeBlock]], mains_hz: float | None = None, window_s: int = WINDOW_S
+    sources: Iterable[Iterable[Sample]], mains_hz: float | None = None, window_s: int = WINDOW_S
 ) -> Iterator[Window]:
     """Every window of files that start together at 0. Blocks may be up to a minute long."""
     stream = WindowStream(0, mains_hz, window_s)
@@ -103,6 +103,7 @@ def windows_of(
         if block is None:
             del reached_s[behind]
         else:
+            assert not isinstance(block, Frame)
             stream.add(block)
             reached_s[behind] = block.time_s
         if (now_s := min(reached_s.values(), default=math.inf)) > -math.inf:

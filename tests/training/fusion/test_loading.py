@@ -101,9 +101,10 @@ def test_a_session_shares_the_baseline_of_its_first_row_which_is_not_scored(mani
     assert data.baselines[:, 2] == pytest.approx(np.median(data.features[3:6, 2]) / 4, rel=0.01)
 
 
-def test_each_session_has_its_own_baseline(manifest):
+def test_each_session_has_its_own_baseline_and_a_tired_one_is_pointed_out(manifest, caplog):
     path = manifest("person,eeg,label,session\np1,a.edf,alert,monday\np1,b.edf,fatigued,friday\n")
     assert load_dataset([path], baseline_s=9).start_s.tolist() == [6, 8, 10] * 2
+    assert "baseline of p1 was taken while fatigued" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,8 @@ def test_a_manifest_may_be_saved_in_many_ways(manifest, text):
         ("person,eeg,rating\np1,a.edf,5\n", "line 2: the rating's scale is unknown"),
         ("person,eeg,samn_perelli\np1,a.edf,8\n", "line 2: '8' is not a samn_perelli rating"),
         ("person,gaze,label\np1,a.edf,0\n", "line 2: .*a.edf"),
-        ("person,eeg,label\np1,a.edf,0\n", "no labelled window is left"),
+        ("person,eeg,label\np1,a.edf,0\n", "no alert window is left after each session's baseline"),
+        ("person,eeg,kss\np1,a.edf,6\n", "no window is both usable and labelled"),
         ("person,eeg,label\n", "no rows"),
         ("name,file\np1,a.edf\n", "header needs the column person"),
     ],

@@ -1,5 +1,6 @@
 """Labelled windows, ready for training."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -10,6 +11,8 @@ from towerwatch.errors import InputError
 from towerwatch.fusion.baseline import Baseline
 from towerwatch.samples import Floats
 from towerwatch.signals.windows import Window
+
+log = logging.getLogger(__name__)
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -69,7 +72,7 @@ class Dataset:
 
     @property
     def has_both_states(self) -> bool:
-        return 0 < self.labels.sum() < len(self)
+        return 0 < int(self.labels.sum()) < len(self)
 
     @property
     def paired_names(self) -> list[str]:
@@ -87,21 +90,36 @@ def build_dataset(sessions: Iterable[Session], baseline_s: float) -> Dataset:
     """Windows that went into a baseline are left out, as the box leaves them out of its alarms."""
     rows = []
     record_number = 0
+    states_given: set[int] = set()
+    started_tired: set[str] = set()
     for session in sessions:
         baseline = Baseline(baseline_s)
         for record in session:
             record_number += 1
             for window, label in zip(record.windows, record.labels, strict=True):
                 features = baseline.learn(window.features)
-                if label is not None and np.isfinite(features).any():
+                if label is None or not np.isfinite(window.features).any():
+                    continue
+                states_given.add(label)
+                if np.isfinite(features).any():
                     about = (record.person, record.condition, record_number, window.start_s, record.simulated)
                     rows.append(
                         (features.astype(np.float32), baseline.values.astype(np.float32), label, *about)
                     )
-    if not rows:
+                elif label == FATIGUED:
+                    started_tired.add(record.person)
+
+    if not states_given:
+        raise InputError("no window is both usable and labelled; add ratings, and check the signals' quality")
+    if used_up := states_given - {row[2] for row in rows}:
         raise InputError(
-            f"no labelled window is left after each session's baseline of {baseline_s:g} s; "
-            "add ratings or labels, or lower --baseline-s (0 for none)"
+            f"no {STATE_NAMES[min(used_up)]} window is left after each session's baseline of {baseline_s:g} s; "
+            "record for longer, or lower --baseline-s (0 for none)"
+        )
+    if started_tired:
+        log.warning(
+            "The baseline of %s was taken while fatigued. If sessions often start so, try --baseline-s 0",
+            ", ".join(sorted(started_tired)),
         )
     return Dataset(*(np.array(column) for column in zip(*rows, strict=True)))
 

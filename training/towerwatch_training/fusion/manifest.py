@@ -1,6 +1,7 @@
 """The manifest: a table with a row per recording, saying whose it is and what state they were in."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,8 +124,10 @@ def _state(cells: dict[str, str]) -> int | None:
         return None
     if len(given) > 1:
         raise InputError(f"there is both a {given[0]} and a {given[1]}; keep one")
+    text = cells[given[0]].lower()
     # Spreadsheets and pandas write whole numbers as 5.0 or 5,0.
-    text = re.sub(r"(?<=\d)[.,]0+$", "", cells[given[0]].lower())
+    with suppress(ValueError):
+        text = f"{float(text.replace(',', '.')):g}"
     if given == ["label"]:
         if text not in _STATE_OF_LABEL:
             raise InputError(f"the label {text!r} is unknown; use alert (0), fatigued (1) or baseline")

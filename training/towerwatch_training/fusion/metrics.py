@@ -47,7 +47,7 @@ def measure(data: Dataset, scores: Scores, seed: int) -> dict[str, Estimate]:
     count = len(data.names)
     drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
     # Row 0 is the data as it is.
-    copies = np.vstack((np.ones(count), drawn))
+    copies = np.vstack((np.ones(count), drawn), dtype=np.float64)
     whose = data.people == np.array(data.names)[:, None]
     fatigued, flagged = data.labels == FATIGUED, scores.over_threshold
 

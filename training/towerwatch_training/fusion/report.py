@@ -104,6 +104,10 @@ def _warnings(study: Study) -> list[str]:
 
 def _add_plots(report: HtmlReport, study: Study) -> None:
     shown = [each for each in _leading(study) if each.trial.calibration_fraction in (0, _PLOTTED_CALIBRATION)]
+    if study.data.paired_names == study.data.names and any(
+        r.trial.protocol is Protocol.new_person for r in shown
+    ):
+        shown = [each for each in shown if each.trial.protocol is not Protocol.paired_people]
     if not shown:
         return
     report.heading(f"{shown[0].trial.architecture.value} in detail")

@@ -34,9 +34,9 @@ def run_study(
     """None stands for every architecture, protocol or core that can be used."""
     omissions = []
     if architectures is None:
-        measured = np.isfinite(data.features).any(axis=0)
+        measured = np.isfinite(data.features)
         architectures = [
-            each for each in Architecture if any(measured[c].any() for c in DESIGNS[each].branches)
+            each for each in Architecture if any(measured[:, c].any() for c in DESIGNS[each].branches)
         ]
         omissions += [
             f"{each.value}: the data lacks its sensor" for each in Architecture if each not in architectures
