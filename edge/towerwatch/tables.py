@@ -4,10 +4,11 @@ import csv
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise, zip_longest
+from itertools import groupby, islice, pairwise, zip_longest
 from pathlib import Path
+from statistics import mode
 from typing import Any, TextIO
 
 import numpy as np
@@ -64,7 +65,8 @@ class Table:
     """The lines above the header."""
     lines_above: int
     """Above the first row."""
-    first_row: tuple[str, ...]
+    usual_row: tuple[str, ...]
+    """The first row of the commonest length; empty where there is no row."""
     fewest_cells: int
     """In any of the first rows."""
     estimated_rows: float
@@ -73,7 +75,7 @@ class Table:
 
     @property
     def width(self) -> int:
-        return len(self.header) or _filled_width(self.first_row)
+        return len(self.header) or _filled_width(self.usual_row)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and trimmed cells, at least as many as the header has."""
@@ -88,14 +90,36 @@ class Table:
                 lines = text.removesuffix("\n").split("\n")
                 if not text.endswith("\n"):
                     self._require_whole(lines[-1], lines_read + len(lines))
-                try:
-                    values = self._regular_numbers(text, lines, columns, time_of_day)
-                except ValueError:
-                    rows = self._rows(iter(lines), lines_read)
-                    values = np.array([self._row_numbers(*row, columns, time_of_day) for row in rows])
+                runs = list(self._runs(lines, lines_read, '"' in text, columns, time_of_day))
                 lines_read += len(lines)
-                if len(values):
+                if runs:
+                    values = np.concatenate(runs)
                     yield np.where(np.isinf(values), np.nan, values)
+
+    def _runs(
+        self,
+        lines: list[str],
+        lines_before: int,
+        quoted: bool,
+        columns: Sequence[int],
+        time_of_day: int | None,
+    ) -> Iterator[Floats]:
+        """Runs of usual rows go through numpy's parser, which is many times faster; the rest cell by cell."""
+        plain = not quoted and not any(self.usual_row[self.width :])
+        delimiters = len(self.usual_row) - 1
+        for usual, group in groupby(
+            lines, lambda line: plain and bool(line) and line.count(self.delimiter) == delimiters
+        ):
+            run, values = list(group), None
+            if usual:
+                with suppress(ValueError):
+                    values = self._plain_numbers(run, columns, time_of_day)
+            if values is None:
+                rows = self._rows(iter(run), lines_before)
+                values = np.array([self._row_numbers(*row, columns, time_of_day) for row in rows])
+            lines_before += len(run)
+            if len(values):
+                yield values
 
     @contextmanager
     def _body(self) -> Iterator[TextIO]:
@@ -118,19 +142,9 @@ class Table:
                 )
             yield number, cells + [""] * (self.width - len(cells))
 
-    def _regular_numbers(
-        self, text: str, lines: list[str], columns: Sequence[int], time_of_day: int | None
-    ) -> Floats:
-        """numpy's parser, many times faster, for the usual chunk in which every row is like the first."""
-        too_wide = any(self.first_row[self.width :])
-        if (
-            too_wide
-            or not text.strip()
-            or text.count(self.delimiter) != len(lines) * (len(self.first_row) - 1)
-        ):
-            raise ValueError
+    def _plain_numbers(self, lines: list[str], columns: Sequence[int], time_of_day: int | None) -> Floats:
         if self.decimal_comma and self.delimiter != ",":
-            lines = text.replace(",", ".").splitlines()
+            lines = [line.replace(",", ".") for line in lines]
         converters: Any = None if time_of_day is None else {time_of_day: _seconds_of_day}
         values: Floats = np.loadtxt(
             lines, delimiter=self.delimiter, comments=None, usecols=columns, converters=converters, ndmin=2
@@ -184,6 +198,7 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
     body = lines[lines_above:]
     rows = [cells for cells in _records(body, delimiter) if any(cells) and not _is_comment(cells)]
     numbers = "".join(cell for cells in rows for cell in cells if _NUMBER.fullmatch(cell))
+    usual_length = mode(map(len, rows)) if rows else 0
     sampled = sum(map(len, body))
     body_bytes = path.stat().st_size - (sum(map(len, lines)) - sampled)
     return Table(
@@ -191,7 +206,7 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
         tuple(header),
         preamble=tuple(line.rstrip("\n") for line in lines[:start]),
         lines_above=lines_above,
-        first_row=tuple(rows[0]) if rows else (),
+        usual_row=tuple(next((cells for cells in rows if len(cells) == usual_length), ())),
         fewest_cells=min(map(_filled_width, rows[:-1]), default=0),
         estimated_rows=len(rows) * body_bytes / max(sampled, 1),
         delimiter=delimiter,

@@ -33,6 +33,10 @@ _FIELDS = (
 )
 _ECHO_EVERY_S = 10.0
 _ECHOES = 10
+_ECHO_TIMEOUT_S = 0.4
+# Of the event loop, to bring a packet from the socket to us.
+_TURNS_PER_PACKET = 4
+_MOST_SAMPLES_AT_A_TIME = 2000
 _OLDEST_SAMPLE_S = 30.0
 _TEARDOWN_S = 0.3
 
@@ -61,7 +65,12 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
     listening = loop.create_task(phone.listen())
     try:
         while not stop.is_set() and not listening.done():
-            loop.run_until_complete(asyncio.wait([listening], timeout=settings.batch_s))
+            if phone.streaming:
+                # Packets wait in the socket meanwhile: waking for each would cost twice the CPU.
+                stop.wait(settings.batch_s)
+                loop.run_until_complete(phone.catch_up())
+            else:
+                loop.run_until_complete(asyncio.wait([listening], timeout=settings.batch_s))
             if received := phone.take():
                 kind = type(received[-1])
                 if kind not in columns:
@@ -81,6 +90,9 @@ class _Phone:
         self._api, self._settings = api, settings
         self._host, self._port = host_and_port(settings, _PORT)
         self._received: list[Any] = []
+        self._echo_port: int | None = None
+        self._echo_due_s = 0.0
+        self.streaming = False
         self.offset_s = math.nan
         """From the phone's clock to ours."""
 
@@ -94,12 +106,17 @@ class _Phone:
         sensor = status.direct_gaze_sensor()
         if not sensor.connected:
             raise DeviceError("the phone answers but has no glasses; plug them into it")
-        await self._measure_offset(status.phone.time_echo_port)
-        following = asyncio.create_task(self._follow_clock(status.phone.time_echo_port))
-        try:
-            await self._receive(sensor)
-        finally:
-            following.cancel()
+        self._echo_port = status.phone.time_echo_port
+        await self._measure_offset()
+        await self._receive(sensor)
+
+    async def catch_up(self) -> None:
+        if time.monotonic() >= self._echo_due_s:
+            await self._measure_offset()
+        count = -1
+        while count < (count := len(self._received)) < _MOST_SAMPLES_AT_A_TIME:
+            for _ in range(_TURNS_PER_PACKET):
+                await asyncio.sleep(0)
 
     async def _receive(self, sensor: Any) -> None:
         # The phone reports the address of one of its interfaces, which need not be the one that we reach.
@@ -107,27 +124,24 @@ class _Phone:
         try:
             async for datum in self._api.receive_gaze_data(url):
                 self._received.append(datum)
+                self.streaming = True
         except KeyError as error:
             raise DeviceError(
                 "the phone sends a new kind of sample; update pupil-labs-realtime-api"
             ) from error
         raise DeviceError("the phone stopped streaming; check the Companion app, its battery and the network")
 
-    async def _follow_clock(self, port: int | None) -> None:
-        while port:
-            await asyncio.sleep(_ECHO_EVERY_S)
-            await self._measure_offset(port)
-
-    async def _measure_offset(self, port: int | None) -> None:
+    async def _measure_offset(self) -> None:
         """Without an answer, samples are timed by their arrival."""
         from pupil_labs.realtime_api.time_echo import TimeOffsetEstimator
 
-        if port:
+        self._echo_due_s = time.monotonic() + _ECHO_EVERY_S
+        if port := self._echo_port:
             echoes = TimeOffsetEstimator(self._host, port).estimate(
                 _ECHOES, None, lambda: time.monotonic_ns() // 10**6
             )
             with suppress(OSError, asyncio.TimeoutError):
-                if estimates := await asyncio.wait_for(echoes, self._settings.silence_s / 3):
+                if estimates := await asyncio.wait_for(echoes, _ECHO_TIMEOUT_S):
                     self.offset_s = estimates.time_offset_ms.median / 1000
 
 

@@ -40,7 +40,7 @@ def is_eeg_header(cells: list[str]) -> bool:
 
 
 def find_layout(table: Table, settings: EegSettings) -> Layout:
-    if not table.first_row:
+    if not table.usual_row:
         raise InputError(
             f"{table.path} holds no table of EEG samples; give EDF, BDF, XDF or a table of named columns"
         )
@@ -68,7 +68,7 @@ def _named(table: Table, rate_hz: float | None) -> Layout:
 
 def _openbci(table: Table, preamble: str, rate_hz: float | None, settings: EegSettings) -> Layout:
     """The sample index, the channels, auxiliary values and times. Before version 5 no line names them."""
-    row = table.first_row[: table.width]
+    row = table.usual_row[: table.width]
     if table.header:
         columns = [index for index, label in enumerate(table.header) if is_numbered(label) or position(label)]
         time = find_time(table.header)

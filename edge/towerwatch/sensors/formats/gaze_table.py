@@ -58,7 +58,7 @@ def _table(path: Path, settings: GazeSettings) -> Table:
         )
 
     table = read_table(path, "gaze file", is_header)
-    if not table.header or not table.first_row:
+    if not table.header or not table.usual_row:
         raise InputError(
             f"{path} holds no gaze samples under a header; give a Tobii, Neon or XDF recording, "
             "or a table of named columns"

@@ -61,7 +61,7 @@ class TimedRows:
                 yield np.column_stack([(rows + np.arange(len(values))) * self.seconds_per_unit, values])
                 rows += len(values)
             return
-        of_day = is_time_of_day(self.table.first_row[self.time])
+        of_day = is_time_of_day(self.table.usual_row[self.time])
         previous_s: float | None = None
         for values in self.table.numbers([self.time, *self.columns], self.time if of_day else None):
             values[:, 0] *= self.seconds_per_unit
@@ -98,7 +98,7 @@ def unknown_rate(table: Table, settings: SignalSettings) -> InputError:
 
 def by_time(table: Table, columns: Sequence[int], time: int, settings: SignalSettings) -> TimedRows | None:
     """None where the column cannot time the rows: it stands still, or may merely count them."""
-    if len(table.first_row) <= time:
+    if len(table.usual_row) <= time:
         return None
     stamps = TimedRows(table, [], time, 1.0).head()[:, 0]
     if (np.diff(stamps) < 0).sum() > max(1, _MOST_BACKWARD_FRACTION * len(stamps)):
@@ -106,7 +106,7 @@ def by_time(table: Table, columns: Sequence[int], time: int, settings: SignalSet
     named = _unit_in_name(table.header[time]) if table.header else None
     unit = (
         "s"
-        if is_time_of_day(table.first_row[time])
+        if is_time_of_day(table.usual_row[time])
         else settings.time_unit or named or _inferred_unit(stamps)
     )
     if unit is None or stamps.min() == stamps.max():
