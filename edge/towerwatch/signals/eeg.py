@@ -16,6 +16,8 @@ _MAINS_HZ = (50.0, 60.0)
 _LONGEST_LOSS_S = 0.05
 # No brain swings this far. After a jump of that size the high-pass would take many seconds to settle.
 _JUMP_UV = 5000.0
+# Beyond any amplifier's range, and treated like NaN.
+_GARBAGE_UV = 1e8
 
 
 class EegAnalyser(Analyser[EegBlock]):
@@ -94,7 +96,7 @@ class EegAnalyser(Analyser[EegBlock]):
 
     def _take_in(self, samples_uv: Floats) -> None:
         highest_uv, lowest_uv = samples_uv.max(axis=1), samples_uv.min(axis=1)
-        missing = ~(np.isfinite(highest_uv) & np.isfinite(lowest_uv))
+        missing = ~(np.maximum(highest_uv, -lowest_uv) < _GARBAGE_UV)
         if missing.any():
             samples_uv[missing] = highest_uv[missing] = lowest_uv[missing] = 0
         count = samples_uv.shape[1]

@@ -16,6 +16,8 @@ _LONGEST_STEP_S = 0.3
 _LONGEST_INTERPOLATION_S = 0.075
 # Timestamps carry rounding: a sample this near a moment counts as being at it.
 _ROUNDING_S = 1e-3
+# No angle or diameter is this large; it is treated like NaN.
+_GARBAGE = 1000.0
 _LEAST_USABLE_FRACTION = 0.2
 _LEAST_FRACTION_FOR_FEATURES = 0.5
 
@@ -52,7 +54,7 @@ class GazeAnalyser(Analyser[GazeBlock]):
             return None
 
         worn = samples[_WORN] > 0
-        measures = np.where(np.isfinite(samples[1:_WORN]) & worn, samples[1:_WORN], np.nan)
+        measures = np.where((np.abs(samples[1:_WORN]) < _GARBAGE) & worn, samples[1:_WORN], np.nan)
         seen = measures == measures
         usable_fraction = int(np.count_nonzero(seen.any(axis=0))) / worn.size
         problem = None

@@ -14,6 +14,7 @@ CLEAN = {rate_hz: eeg(5, rate_hz, channels) for rate_hz, channels in HEADSETS}
 FAULTS = {
     "zeros": ("flat", lambda block: 0.0),
     "missing": ("flat", lambda block: np.nan),
+    "garbage": ("flat", lambda block: noise(block, 1e200)),
     "shorted": ("flat", lambda block: 3000 + noise(block, 0.3)),
     "at the rail": ("railed", lambda block: -187_500 + noise(block, 1)),
     "clipping": ("railed", lambda block: np.clip(sine(block, 2, 2000) + noise(block, 20), -1000, 1000)),

@@ -100,7 +100,10 @@ def test_a_noisy_tracker_still_has_fixations():
 
 @pytest.mark.filterwarnings("error")
 @given(
-    st.integers(0, 1000), st.floats(0, 1), st.sampled_from([0, 0.01, 100]), st.sampled_from([np.nan, np.inf])
+    st.integers(0, 1000),
+    st.floats(0, 1),
+    st.sampled_from([0, 0.01, 100]),
+    st.sampled_from([np.nan, np.inf, 1e200]),
 )
 def test_any_samples_give_numbers_or_nothing(seed, lost_fraction, spread, junk):
     chance = np.random.default_rng(seed)
@@ -108,3 +111,10 @@ def test_any_samples_give_numbers_or_nothing(seed, lost_fraction, spread, junk):
     values[chance.random(values.shape) < lost_fraction] = junk
     features = named_features(GazeBlock(np.arange(510) / 100, *values))
     assert not np.isinf(list(features.values())).any()
+
+
+def test_fixations_agree_with_a_coder_on_real_recordings(real_data):
+    from benchmarks.fixations import kappas
+
+    found = kappas(sorted((real_data / "gaze/lund2013").glob("*_MN.mat")))
+    assert found["towerwatch"] > max(0.82, found["30°/s threshold"])

@@ -135,7 +135,7 @@ def test_a_manifest_may_be_saved_in_many_ways(manifest, text):
         ("person,eeg,rating\np1,a.edf,5\n", "line 2: the rating's scale is unknown"),
         ("person,eeg,samn_perelli\np1,a.edf,8\n", "line 2: '8' is not a samn_perelli rating"),
         ("person,gaze,label\np1,a.edf,0\n", "line 2: .*a.edf"),
-        ("person,eeg,label\np1,a.edf,0\n", "no alert window is left after each session's baseline"),
+        ("person,eeg,label\np1,a.edf,0\n", "no alert window is left after each session's 60 s baseline"),
         ("person,eeg,kss\np1,a.edf,6\n", "no window is both usable and labelled"),
         ("person,eeg,label\n", "no rows"),
         ("name,file\np1,a.edf\n", "header needs the column person"),

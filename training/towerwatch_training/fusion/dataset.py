@@ -113,7 +113,7 @@ def build_dataset(sessions: Iterable[Session], baseline_s: float) -> Dataset:
         raise InputError("no window is both usable and labelled; add ratings, and check the signals' quality")
     if used_up := states_given - {row[2] for row in rows}:
         raise InputError(
-            f"no {STATE_NAMES[min(used_up)]} window is left after each session's baseline of {baseline_s:g} s; "
+            f"no {STATE_NAMES[min(used_up)]} window is left after each session's {baseline_s:g} s baseline; "
             "record for longer, or lower --baseline-s (0 for none)"
         )
     if started_tired:
