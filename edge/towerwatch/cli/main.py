@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+import threading
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -49,4 +51,12 @@ def main() -> None:
     app.callback()(_common_options)
     for command in (demo, run, check, replay, report, features, classify_eyes, send, watch, simulate):
         app.command()(command)
-    run_app(app, "towerwatch")
+    try:
+        run_app(app, "towerwatch")
+    except SystemExit as leaving:
+        # A hung camera read that returns while Python is shutting down aborts the process.
+        if threading.active_count() > 1 and isinstance(leaving.code, int):
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(leaving.code)
+        raise
