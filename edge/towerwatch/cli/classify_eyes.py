@@ -23,6 +23,6 @@ def classify_eyes(
     # Printed only at the end, so that a damaged picture cannot leave a table that looks complete.
     rows = [("file", "closed_probability")]
     for name, picture in read_pictures(folder):
-        closed, _ = classifier.classify(to_crop(picture)[None])
+        closed, _ = classifier.classify_with_mirror(to_crop(picture)[None])
         rows.append((as_text(name), f"{closed[0]:.4f}"))
     csv.writer(sys.stdout, lineterminator="\n").writerows(rows)

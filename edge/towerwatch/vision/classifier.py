@@ -76,6 +76,13 @@ class EyeClassifier:
         probabilities = self._probabilities[outputs]
         return probabilities[:, CLOSED], probabilities[:, NOT_AN_EYE]
 
+    def classify_with_mirror(self, crops: Image) -> tuple[Singles, Singles]:
+        """As `classify`, averaged in log-odds with the mirror image: twice the cost for fewer mistakes."""
+        looks = np.array([self.classify(crops), self.classify(crops[:, :, ::-1])])
+        yes, no = np.sqrt(looks.prod(0)), np.sqrt((1 - looks).prod(0))
+        closed, not_an_eye = yes / (yes + no)
+        return closed, not_an_eye
+
 
 def _load(path: Path) -> Interpreter:
     remedy = "make one with `towerwatch-export eyes`"

@@ -44,6 +44,14 @@ def test_any_crops_get_probabilities_that_do_not_depend_on_their_neighbours(clas
         assert np.array_equal(np.ravel(classifier.classify(crop[None])), answer)
 
 
+def test_with_the_mirror_a_left_and_a_right_eye_get_one_answer(classifier):
+    crop = np.roll(to_crop(eye_picture(closed=False, look=Look(eye_height=0.06))), 3, axis=1)
+    pair = np.stack([crop, crop[:, ::-1]])
+    apart, (left, right) = classifier.classify(pair)[0], classifier.classify_with_mirror(pair)[0]
+    assert left == right
+    assert apart.min() - 1e-6 <= left <= apart.max() + 1e-6
+
+
 def test_a_glint_does_not_flatten_the_rest_of_a_dark_crop():
     dark = to_crop(eye_picture(closed=False)) // 5
     glinting = dark.copy()

@@ -70,7 +70,7 @@ def test_data_with_one_class_is_refused_before_training(tmp_path):
 def test_the_report_shows_a_mislabelled_crop_as_a_worst_mistake(site, tmp_path):
     write_crops(site, ["closed/<c4>_L.png"], closed_if=lambda name: False)
     printed = train("evaluate", site, "--report", tmp_path / "report.html")
-    assert "| DFNN int8 | 7      | 6    | 85.71 " in printed
+    assert "| DFNN int8 | 7 | 6 | 85.71 " in " ".join(printed.split())
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "closed/&lt;c4&gt;_L.png" in page
     assert page.count("data:image/png") == 3

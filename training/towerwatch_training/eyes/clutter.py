@@ -5,14 +5,27 @@ import math
 import torch
 from torch import Tensor
 
+from towerwatch.vision.classifier import CROP_PX
 from towerwatch_training.eyes.canvas import Canvas, bell, sample, step, to_levels
-from towerwatch_training.eyes.render import draw_beside_eyes
+from towerwatch_training.eyes.render import draw_beside_eyes, draw_eyes, random_gaps
 
 
 def draw_clutter(eyes: Tensor) -> Tensor:
     """As many crops without a visible eye as there are `eyes`, all in grey levels."""
     side_px = eyes.shape[-1]
-    kinds = (_beside, _beside, _margins, _margins, _fingers, _phone, _hair, _glare, _blank, _background)
+    faces = (_beside, _margins, _brow_over_hand)
+    kinds = (
+        *faces,
+        *faces,
+        _drawn_brow_over_hand,
+        _fingers,
+        _phone,
+        _hair,
+        _glare,
+        _blank,
+        _drowned,
+        _background,
+    )
     parts = zip(kinds, (eyes / 255).tensor_split(len(kinds)), strict=True)
     return torch.cat([to_levels(kind(Canvas(len(part), side_px), part)) for kind, part in parts])
 
@@ -29,6 +42,21 @@ def _margins(canvas: Canvas, eyes: Tensor) -> Tensor:
     depth = 0.25 * (1 + torch.sin(y * math.pi))
     brow, cheek = sample(eyes, x, depth - 1), sample(eyes, x, 1 - depth)
     return torch.lerp(brow, cheek, step(y - canvas.normal(1.0), 0.6))
+
+
+def _brow_over_hand(canvas: Canvas, eyes: Tensor) -> Tensor:
+    """When a hand hides the eyes the landmarks slide up, and a brow looks much like a shut eye."""
+    x = canvas.x * canvas.uniform(0.7, 1) + canvas.normal(0.1)
+    y = canvas.y * canvas.uniform(0.7, 1.1) - canvas.uniform(0.15, 0.85)
+    skin = eyes[:, -canvas.side_px // 4 :].mean((1, 2), keepdim=True) * (1 + 0.03 * canvas.clouds(5, 5))
+    face = torch.lerp(sample(eyes, x, y), skin, step(-1.1 - y, 0.4))
+    below_edge = y + canvas.uniform(0.25, 0.6) + x * canvas.normal(0.08) + 0.03 * canvas.clouds(2, 5)
+    hand = skin * canvas.normal(0.25).exp() * (1 + canvas.uniform(0, 0.05) * canvas.clouds(3, 3))
+    return torch.lerp(face, hand, step(below_edge, canvas.uniform(0.03, 0.2)))
+
+
+def _drawn_brow_over_hand(canvas: Canvas, eyes: Tensor) -> Tensor:
+    return _brow_over_hand(canvas, draw_eyes(random_gaps(canvas.count), canvas.side_px) / 255)
 
 
 def _cover(canvas: Canvas, eyes: Tensor, thing: Tensor) -> Tensor:
@@ -75,6 +103,13 @@ def _glare(canvas: Canvas, eyes: Tensor) -> Tensor:
 def _blank(canvas: Canvas, eyes: Tensor) -> Tensor:
     noise = canvas.uniform(0, 0.6) ** 3 * torch.randn_like(eyes)
     return canvas.uniform(0, 1.05).square() * (1 + canvas.uniform(0, 0.1) * canvas.clouds(2, 2)) + noise
+
+
+def _drowned(canvas: Canvas, eyes: Tensor) -> Tensor:
+    grain = canvas.clouds(CROP_PX, CROP_PX)
+    return (
+        eyes * canvas.uniform(0.1, 0.4) + 0.1 + eyes.std((1, 2), keepdim=True) * canvas.uniform(1, 2) * grain
+    )
 
 
 def _background(canvas: Canvas, eyes: Tensor) -> Tensor:

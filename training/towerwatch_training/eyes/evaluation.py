@@ -19,7 +19,7 @@ class Evaluation:
     data: str
     eyes: EyeSet
     answers: dict[str, Singles]
-    """Each model's probabilities (n, 2). The last is the one that would be deployed."""
+    """Each model's probabilities (n, 2). The last is the finished one, as `classify-eyes` runs it."""
 
     @property
     def title(self) -> str:
@@ -42,8 +42,11 @@ def unseen_eyes(eyes: EyeSet, checkpoint: Checkpoint) -> EyeSet:
 
 
 def answers(crops: Image, checkpoint: Checkpoint, int8: EyeClassifier | None) -> dict[str, Singles]:
-    quantized = {"DFNN int8": np.stack(int8.classify(crops), axis=1)} if int8 else {}
-    return predict(checkpoint.network, crops) | quantized
+    models = predict(checkpoint.network, crops)
+    if int8:
+        models["DFNN int8"] = np.stack(int8.classify(crops), axis=1)
+        models["DFNN int8 + mirror"] = np.stack(int8.classify_with_mirror(crops), axis=1)
+    return models
 
 
 def evaluate_model(data: Path, model: Path, people: str | None) -> Evaluation:

@@ -14,7 +14,7 @@ from towerwatch_training.eyes.network import OUTPUTS, Dfnn
 
 PRETRAIN_RATE = 4e-3
 FINE_TUNE_RATE = 1e-3
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.3
 WARM_UP_SHARE = 0.03
 # Some of MRL's labels are wrong, and bounded log-odds quantize well.
 LABEL_SMOOTHING = 0.01

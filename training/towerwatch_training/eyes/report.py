@@ -37,7 +37,9 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
     for closed, heading in ((True, "Closed eyes called open"), (False, "Open eyes called closed")):
         report.heading(f"Worst mistakes: {heading.lower()}")
         wrong = np.flatnonzero((eyes.closed == closed) & ((closed_probability >= THRESHOLD) != closed))
-        surest = sorted(wrong, key=lambda index: -abs(closed_probability[index] - THRESHOLD))[:_MISTAKES]
+        surest = sorted(wrong.tolist(), key=lambda index: -abs(closed_probability[index] - THRESHOLD))[
+            :_MISTAKES
+        ]
         if not surest:
             report.paragraph("None.")
             continue

@@ -30,7 +30,9 @@ def run_pretraining(job: Job, start: Path | None, size: Size | None, teacher: Pa
         job,
         checkpoint,
         command,
-        lambda eyes: fit.pretrain(checkpoint.network, eyes, job.steps, teaching and teaching.network),
+        lambda eyes: fit.pretrain(
+            checkpoint.network, eyes, job.steps, teaching.network if teaching else None
+        ),
     )
 
 
