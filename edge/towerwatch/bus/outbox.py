@@ -12,7 +12,10 @@ from pathlib import Path
 
 from towerwatch.bus.outbox_file import OutboxFile, OutboxInUse
 from towerwatch.bus.quiet_log import QuietLog
+from towerwatch.errors import InputError
 from towerwatch.messages import Event
+
+_RETRY_AFTER_S = 0.5
 
 
 @dataclass(slots=True)
@@ -25,7 +28,7 @@ class Waiting:
 
 
 class Outbox:
-    """Safe to share between threads. Once `add` returns, the event survives `kill -9`."""
+    """Safe to share between threads. `add` writes at once, unless the file is being compacted just then."""
 
     def __init__(self, path: Path, capacity: int, log: QuietLog, durable: bool = True) -> None:
         self._capacity = capacity
@@ -37,7 +40,8 @@ class Outbox:
         self._rows_to_delete: list[int] = []
         self._open_alarms: dict[str, Event] = {}
         self._file_is_behind = False
-        self._needs_sync = False
+        self._compacting = self._closing = False
+        self._changed = threading.Event()
         self.dropped = 0
         try:
             rows, open_alarms = self._file.read()
@@ -49,6 +53,9 @@ class Outbox:
                 self._append(payload, row)
         self.left_open = list(self._open_alarms.values())
         """The last event of each alarm that the previous run did not clear."""
+        self._keeper = threading.Thread(target=self._keep, args=(self._file,), name="outbox", daemon=True)
+        if durable and self._file:
+            self._keeper.start()
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -74,22 +81,32 @@ class Outbox:
                 self._remove_oldest()
             self._save()
 
-    def make_durable(self) -> None:
-        """Retry a failed write, and guard against a power cut. Too slow for the sensing loop."""
-        with self._lock:
-            if self._file_is_behind:
-                self._save()
-            file, needs_sync, self._needs_sync = self._file, self._needs_sync, False
-        if file and needs_sync:
-            file.sync()
-
     def close(self) -> None:
+        self._closing = True
+        self._changed.set()
+        if self._keeper.is_alive():
+            self._keeper.join()
         with self._lock:
             if self._file_is_behind:
                 self._save()
             if self._file:
                 self._file.close()
                 self._file = None
+
+    def _keep(self, file: OutboxFile) -> None:
+        """Do all the waiting for the disk, which can take a second, so that no alarm has to."""
+        while not self._closing:
+            self._changed.wait(_RETRY_AFTER_S if self._file_is_behind else None)
+            self._changed.clear()
+            if file.needs_compacting:
+                with self._lock:
+                    self._compacting = True
+                file.compact()
+            with self._lock:
+                self._compacting = False
+                if self._file_is_behind:
+                    self._save()
+            file.sync()
 
     def _append(self, payload: bytes, row: int | None = None) -> None:
         if len(self._waiting) >= self._capacity:
@@ -108,6 +125,9 @@ class Outbox:
     def _save(self) -> None:
         if self._file is None:
             return
+        if self._compacting:
+            self._file_is_behind = True
+            return
         unsaved: deque[Waiting] = deque()
         for waiting in reversed(self._waiting):
             if waiting.row is not None:
@@ -117,13 +137,14 @@ class Outbox:
             rows = self._file.write(
                 self._rows_to_delete, [waiting.payload for waiting in unsaved], self._open_alarms.values()
             )
-        except (sqlite3.Error, OSError, OutboxInUse) as error:
+        except (sqlite3.Error, OSError, OutboxInUse, InputError) as error:
             self._note_failure(error)
             return
         for waiting, row in zip(unsaved, rows, strict=True):
             waiting.row = row
         self._rows_to_delete.clear()
-        self._file_is_behind, self._needs_sync = False, True
+        self._file_is_behind = False
+        self._changed.set()
 
     def _note_failure(self, error: Exception) -> None:
         assert self._file is not None
@@ -133,10 +154,12 @@ class Outbox:
                 f"another process with this console id holds {self._file.path}, so this one keeps its "
                 "events in memory only; stop one, or give each its own id",
             )
-            self._file = None
-        elif not self._file_is_behind:
-            self._log.warn(
-                "outbox unwritable",
-                f"cannot write {self._file.path} ({error}), so events wait in memory only; check the disk",
-            )
-        self._file_is_behind = True
+            self._file, self._file_is_behind = None, False
+            return
+        self._log.warn(
+            "outbox unwritable",
+            f"cannot write {self._file.path} ({error}), so events wait in memory only; check the disk",
+        )
+        if not self._file_is_behind:
+            self._file_is_behind = True
+            self._changed.set()

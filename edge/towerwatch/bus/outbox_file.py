@@ -12,6 +12,7 @@ from towerwatch.errors import InputError
 from towerwatch.messages import Event
 
 FORMAT_VERSION = 1
+_WRITES_PER_COMPACTION = 200
 
 _CREATE = f"""
     BEGIN;
@@ -34,6 +35,7 @@ class OutboxFile:
         self.path = path
         self._log = log
         self._journal = path.with_name(f"{path.name}-wal")
+        self._writes = 0
         self._database: sqlite3.Connection | None = None
 
     def read(self) -> tuple[list[tuple[int, bytes]], list[Event]]:
@@ -60,6 +62,7 @@ class OutboxFile:
 
     def write(self, delete: Iterable[int], add: Iterable[bytes], open_alarms: Iterable[Event]) -> list[int]:
         """Make all of the changes or none, and return the added events' rows."""
+        self._writes += 1
         with self._open() as database:
             database.executemany("DELETE FROM waiting WHERE position = ?", [(row,) for row in delete])
             database.execute("DELETE FROM open_alarms")
@@ -75,6 +78,18 @@ class OutboxFile:
         """Push commits through to the disk, which SQLite is told not to wait for."""
         with suppress(OSError), self._journal.open("rb") as journal:
             os.fsync(journal.fileno())
+
+    @property
+    def needs_compacting(self) -> bool:
+        return self._writes >= _WRITES_PER_COMPACTION
+
+    def compact(self) -> None:
+        """Fold the journal into the file."""
+        self._writes = 0
+        if self._database:
+            with suppress(sqlite3.Error):
+                self._database.execute("PRAGMA wal_checkpoint").fetchall()
+            _begin_journal(self._database)
 
     def close(self) -> None:
         if self._database:
@@ -106,8 +121,13 @@ class OutboxFile:
             )
         database.execute(f"PRAGMA synchronous = {'NORMAL' if self._durable else 'OFF'}")
         database.execute(f"PRAGMA journal_mode = {'WAL' if self._durable else 'MEMORY'}")
+        database.execute("PRAGMA wal_autocheckpoint = 0")
         if version == 0:
             database.executescript(_CREATE)
-        # The first write to a journal waits for the disk. Better now than during an alarm.
-        with suppress(sqlite3.OperationalError):
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        _begin_journal(database)
+
+
+def _begin_journal(database: sqlite3.Connection) -> None:
+    """The first write to an empty journal waits for the disk. Better now than during an alarm."""
+    with suppress(sqlite3.Error):
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

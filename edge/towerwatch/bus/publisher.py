@@ -147,11 +147,7 @@ class Publisher:
     def _run(self) -> None:
         will = (self._prefix + "availability", "offline")
         with self._woken:
-            self._reconnector.run(
-                lambda: Connection(self._settings, self._client_id, will),
-                self._serve,
-                while_away=self._outbox.make_durable,
-            )
+            self._reconnector.run(lambda: Connection(self._settings, self._client_id, will), self._serve)
 
     def _serve(self, connection: Connection) -> None:
         connection.subscribe({self._prefix + name: qos for name, qos in QOS_BY_SUBSCRIPTION.items()})
@@ -161,7 +157,6 @@ class Publisher:
             self.connected = True
             while not self._reconnector.stopping.is_set():
                 self._send(connection, delivery)
-                self._outbox.make_durable()
                 for received in connection.receive(_ECHO_EXPECTED_WITHIN_S, self._woken.fileno()):
                     self._hear(received, connection, delivery)
                 self._woken.read(_PIPE_BYTES)

@@ -19,12 +19,7 @@ class Reconnector:
         self.problem: str | None = None
         """Why there is no connection, with the fix."""
 
-    def run(
-        self,
-        connect: Callable[[], Connection],
-        serve: Callable[[Connection], None],
-        while_away: Callable[[], None] = lambda: None,
-    ) -> None:
+    def run(self, connect: Callable[[], Connection], serve: Callable[[Connection], None]) -> None:
         """Serve one connection after another, until `serve` returns or `stopping` is set between two."""
         pause_s = _FIRST_PAUSE_S
         while True:
@@ -40,7 +35,6 @@ class Reconnector:
             # A dead network thread would leave a console that looks well and tells nobody.
             except Exception as error:
                 self._report(f"the connection to the broker failed unexpectedly ({error!r}); reopening it")
-            while_away()
             # The jitter keeps a fleet from storming a broker that has just come back.
             if self.stopping.wait(pause_s * random.uniform(0.5, 1)):
                 return

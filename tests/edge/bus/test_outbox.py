@@ -1,14 +1,17 @@
 import json
 import resource
 import sqlite3
+import threading
 from contextlib import closing, contextmanager
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.commands import wait_until
 from tests.support.feed import event
 from towerwatch.bus.outbox import Outbox
+from towerwatch.bus.outbox_file import OutboxFile
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.errors import InputError
 
@@ -116,7 +119,7 @@ def test_a_full_disk_loses_nothing_and_is_caught_up_with(path, earlier, caplog):
         for seq in range(1, 30):
             outbox.add(event(seq))
         assert waiting(outbox) == [*earlier, *range(1, 30)]
-    outbox.make_durable()
+    wait_until(lambda: outbox.after(-1, 100)[-1].row)
     outbox.close()
     assert caplog.text.count("memory only") == 1
     with opened(path) as outbox:
@@ -151,6 +154,27 @@ def test_a_second_user_neither_takes_nor_changes_it(path, restarted, caplog):
     assert "another process with this console id" in caplog.text
     with opened(path) as outbox:
         assert waiting(outbox) == [*held, 8]
+
+
+@pytest.mark.parametrize("slow", ["sync", "compact"])
+def test_a_slow_disk_never_blocks_the_caller(path, slow, monkeypatch):
+    stuck, released, original = threading.Event(), threading.Event(), getattr(OutboxFile, slow)
+
+    def stall(file):
+        stuck.set()
+        released.wait()
+        original(file)
+
+    monkeypatch.setattr(OutboxFile, slow, stall)
+    with opened(path) as outbox:
+        for seq in range(250):
+            outbox.add(event(seq))
+        assert stuck.wait(30)
+        outbox.add(event(250))
+        released.set()
+        wait_until(lambda: outbox.after(-1, 100)[-1].row)
+    with opened(path) as outbox:
+        assert waiting(outbox) == list(range(151, 251))
 
 
 def test_a_state_folder_that_is_a_file_is_refused(path):
