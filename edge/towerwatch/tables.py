@@ -191,9 +191,7 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
     start, delimiter, header = _find_header(lines, is_header) or _find_numbers(lines) or (len(lines), ",", [])
     lines_above = start + bool(header)
     if header and (units := _units_below(lines[lines_above : lines_above + 2], delimiter)):
-        header = [
-            f"{name} [{unit}]" if unit else name for name, unit in zip_longest(header, units, fillvalue="")
-        ]
+        header = [_with_unit(name, unit) for name, unit in zip_longest(header, units, fillvalue="")]
         lines_above += 1
     body = lines[lines_above:]
     rows = [cells for cells in _records(body, delimiter) if any(cells) and not _is_comment(cells)]
@@ -258,7 +256,11 @@ def _units_below(lines: list[str], delimiter: str) -> list[str]:
     if not words or _is_comment(units) or re.search(r"\d", lines[0]):
         return []
     above_numbers = all(_NUMBER.fullmatch(value) or is_time_of_day(value) for _, value in pairs)
-    return [unit.strip("()[]") for unit in units] if above_numbers else []
+    return units if above_numbers else []
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return name if unit in _MISSING or name.endswith((")", "]")) else f"{name} [{unit.strip('()[]')}]"
 
 
 def _records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

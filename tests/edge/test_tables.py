@@ -48,7 +48,7 @@ def test_rows_are_trimmed_padded_and_numbered(tmp_path):
 
 
 def test_a_row_of_units_joins_the_header_but_a_row_of_words_does_not(tmp_path):
-    assert table(tmp_path, "a,b,c\n,[mV],s\n1,2,3\n").header == ("a", "b [mV]", "c [s]")
+    assert table(tmp_path, "a,b,c(s)\n-,[mV],s\n1,2,3\n").header == ("a", "b [mV]", "c(s)")
     assert table(tmp_path, "a,b\nx,low\ny,3\n").header == ("a", "b")
 
 

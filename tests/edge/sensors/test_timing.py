@@ -6,11 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.fake_device import stacked
+from tests.support.fake_files import brain_uv
 from towerwatch.samples import EegBlock, GazeBlock
 from towerwatch.sensors.eeg_clock import Counter, EegClock, measured_rate_hz
 from towerwatch.sensors.timeline import Timeline
+from towerwatch.signals.windows import FEATURE_NAMES, WindowStream
 
 RATE_HZ = 250
+BRAIN = brain_uv(2, 30)
+ALPHA = FEATURE_NAMES.index("eeg_abs_alpha")
 
 
 def arrivals(true_s, burst_s=0.05, jitter_s=0.03):
@@ -49,7 +53,9 @@ def test_eeg_and_gaze_stay_within_20_ms_over_eight_hours_of_opposite_drift():
     true_s = device_s * (1 - 100e-6)
     gaze_true_s, gaze_s = gaze_times(true_s, device_s, arrivals(true_s, 0.01, 0.01), per_read=200)
     eeg_error_s = np.interp(gaze_true_s, eeg_true_s, eeg_s - eeg_true_s)
-    assert np.abs(eeg_error_s - (gaze_s - gaze_true_s))[gaze_true_s > 5].max() < 0.02
+    apart_s = np.abs(eeg_error_s - (gaze_s - gaze_true_s))[gaze_true_s > 5].max()
+    print(f"at most {1000 * apart_s:.1f} ms apart")
+    assert apart_s < 0.02
 
 
 def test_half_second_bursts_come_out_evenly_spaced():
@@ -88,6 +94,33 @@ def test_without_a_counter_the_stamps_show_the_gap(lost, jitter_s):
     true_s = np.delete(np.arange(6000), np.s_[1000 : 1000 + lost]) / RATE_HZ
     _, times_s = eeg_times(true_s, arrivals(true_s, 0.02, jitter_s) if jitter_s else true_s)
     assert times_s == pytest.approx(true_s, abs=0.04 if jitter_s else 1e-6)
+
+
+def alpha_by_window(true_s, stamps_s, counter=None):
+    clock, stream, alpha = EegClock(RATE_HZ, counter), WindowStream(0.0, 50), {}
+    for read in np.array_split(np.arange(len(true_s)), len(true_s) // 125):
+        numbers = np.round(true_s[read] * RATE_HZ)
+        block = EegBlock(stamps_s[read], BRAIN[:, numbers.astype(int)], ("O1", "O2"), RATE_HZ)
+        for placed in clock.place(block, numbers % 256):
+            stream.add(placed)
+            alpha |= {window.start_s: window.features[ALPHA] for window in stream.take(placed.time_s)}
+    return {start_s: power for start_s, power in alpha.items() if np.isfinite(power)}
+
+
+def test_band_powers_are_the_same_in_bursts_as_in_even_delivery():
+    """brainflow-dev/brainflow#687"""
+    true_s = np.arange(5000) / RATE_HZ
+    even = alpha_by_window(true_s, true_s, Counter(256))
+    assert len(even) > 5
+    assert alpha_by_window(true_s, np.repeat(true_s[124::125], 125), Counter(256)) == pytest.approx(even)
+
+
+def test_no_window_spans_a_ten_second_pause():
+    """sccn/liblsl#117"""
+    true_s = np.delete(np.arange(7500), np.s_[2500:5000]) / RATE_HZ
+    starts_s = list(alpha_by_window(true_s, true_s))
+    assert min(starts_s) < 10 < 20 < max(starts_s)
+    assert not [start_s for start_s in starts_s if 5 < start_s < 20]
 
 
 def test_a_link_that_stalls_and_catches_up_loses_and_moves_nothing():

@@ -71,6 +71,8 @@ def _openbci(table: Table, preamble: str, rate_hz: float | None, settings: EegSe
     row = table.usual_row[: table.width]
     if table.header:
         columns = [index for index, label in enumerate(table.header) if is_numbered(label) or position(label)]
+        if all(is_numbered(table.header[index]) for index in columns):
+            columns.sort(key=lambda index: (len(table.header[index]), table.header[index]))
         time = find_time(table.header)
     else:
         stated = _STATED_CHANNELS.search(preamble)

@@ -1,6 +1,8 @@
 """Every driver, through fifty losses."""
 
+import gc
 import threading
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -76,7 +78,11 @@ def test_fifty_losses_leak_no_thread_process_or_descriptor(driver, tmp_path, mon
     make, settings = DEVICES[driver]
     # Libraries keep a few threads and descriptors from their first use on.
     cycle(make(tmp_path, monkeypatch), settings, 1)
+    gc.collect()
     before = held()
     cycle(make(tmp_path, monkeypatch), settings, CYCLES)
-    wait_until(lambda: (held() <= before).all())
+    gc.collect()
+    with suppress(AssertionError):
+        wait_until(lambda: (held() <= before).all())
+    assert (held() <= before).all(), f"{before} became {held()}; {threading.enumerate()}"
     assert capfd.readouterr().err == ""
