@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,6 @@ LONG_CLOSURES = tuple(f"eye_closed_{number:02}" for number in (3, 10, 11, 18, 19
 AWAKE_PREFIXES = ("Phoning", "look_sideway")
 
 _SLACK_FRAMES = 2
-_NOISE_LEVELS = 8
 _RESAMPLED_FPS = 15
 
 Spoiler = Callable[[list[Frame]], list[Frame]]
@@ -105,10 +105,18 @@ def _each_image(change: Callable[[Image], Any]) -> Spoiler:
     return lambda frames: [Frame(frame.time_s, change(frame.image)) for frame in frames]
 
 
-def _noisy(frames: list[Frame]) -> list[Frame]:
-    height = len(frames[0].image)
+def _exposed(gain: float) -> Spoiler:
+    return _each_image(lambda image: cv2.convertScaleAbs(image, alpha=gain))
+
+
+def _rescaled(scale: float) -> Spoiler:
+    return _each_image(lambda image: cv2.resize(image, None, None, scale, scale, cv2.INTER_AREA))
+
+
+def _noisy(levels: float, frames: list[Frame]) -> list[Frame]:
+    height, *row_shape = frames[0].image.shape
     random = np.random.default_rng(0)
-    noise = random.normal(0, _NOISE_LEVELS, (2 * height, *frames[0].image.shape[1:])).round().astype(np.int8)
+    noise = random.normal(0, levels, (2 * height, *row_shape)).round().astype(np.int8)
     return _each_image(
         lambda image: cv2.add(image, noise[random.integers(height) :][:height], dtype=cv2.CV_8U)
     )(frames)
@@ -124,10 +132,13 @@ def _resampled(frames: list[Frame]) -> list[Frame]:
 
 
 SPOILERS: dict[str, Spoiler] = {
-    "darkened to 0.3": _each_image(lambda image: cv2.convertScaleAbs(image, alpha=0.3)),
-    "noise of 8 levels": _noisy,
-    "overexposed by 1.8": _each_image(lambda image: cv2.convertScaleAbs(image, alpha=1.8)),
+    "darkened to 0.3": _exposed(0.3),
+    "overexposed by 1.5": _exposed(1.5),
+    "overexposed by 1.8": _exposed(1.8),
+    "noise of 8 levels": partial(_noisy, 8),
+    "noise of 20 levels": partial(_noisy, 20),
     "mirrored": _each_image(lambda image: cv2.flip(image, 1)),
-    "half size": _each_image(lambda image: cv2.resize(image, None, fx=0.5, fy=0.5)),
+    "half size": _rescaled(1 / 2),
+    "third size": _rescaled(1 / 3),
     "15 fps": _resampled,
 }

@@ -19,7 +19,8 @@ _ONE_EYE_YAW_DEG = 18.0
 _SMALLEST_CROP_PX = 10
 _DARK_LEVEL = 6.0
 _SHADOW_RATIO = 0.45
-_SATURATED_LEVEL, _GLARE_FRACTION = 250, 0.6
+_SATURATED_LEVEL = 250
+_GLARE_FRACTION, _BURNT_OUT_FRACTION = 0.4, 0.85
 # Even a shut eye in soft infrared light varies by twice this much.
 _MIDDLE, _BLANK_CONTRAST = np.s_[6:18, 4:20], 0.05
 _NOISY_GRAIN = 0.25
@@ -68,9 +69,18 @@ def _looked_at_again(image: Image, eye: Eye, classifier: EyeClassifier) -> Eye:
     answers = _ask(classifier, [eye.crop[:, ::-1], higher, higher[:, ::-1]])
     answers.append((eye.closed_log_odds, eye.not_an_eye_log_odds))
     closed, not_an_eye = map(fmean, zip(*answers, strict=True))
-    # Noise pulls every answer toward the middle, so there a middling one says nothing about the lid.
-    drowned = abs(closed) < _PLAIN_LOG_ODDS and _is_noisy(eye.crop)
-    return Eye(eye.side, eye.square, eye.crop, closed, not_an_eye, "noisy" if drowned else None)
+    problem = None
+    # A poor crop pulls every answer toward the middle, so there a middling one says nothing about the lid.
+    if abs(closed) < _PLAIN_LOG_ODDS:
+        if _saturated_fraction(eye.crop) > _GLARE_FRACTION:
+            problem = "glare"
+        elif _is_noisy(eye.crop):
+            problem = "noisy"
+    return Eye(eye.side, eye.square, eye.crop, closed, not_an_eye, problem)
+
+
+def _saturated_fraction(crop: Image) -> float:
+    return int(np.count_nonzero(crop >= _SATURATED_LEVEL)) / crop.size
 
 
 def _is_noisy(crop: Image) -> bool:
@@ -102,7 +112,7 @@ def _problem(image: Image, square: Square, crop: Image) -> str | None:
         return "hidden"
     if square.side_px < _SMALLEST_CROP_PX:
         return "small"
-    if np.count_nonzero(crop >= _SATURATED_LEVEL) > _GLARE_FRACTION * crop.size:
+    if _saturated_fraction(crop) > _BURNT_OUT_FRACTION:
         return "glare"
     level, spread = cv2.meanStdDev(crop[_MIDDLE])
     if spread.item() < _BLANK_CONTRAST * level.item():

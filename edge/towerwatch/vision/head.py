@@ -18,6 +18,7 @@ _LEVEL_WITH_CAMERA_DEG = -2.0
 # Above the median, so that a spell of looking up does not make straight ahead count as down.
 _USUAL_PITCH_QUANTILE = 0.7
 _PLAIN_LOGIT, _DEMAND_PER_LOGIT, _PLAINLY_OPEN_MARGIN = 4.0, 2.0, 2.0
+_LONGER_THAN_A_GLANCE_S = 5.0
 
 # Landmarks jitter by up to 0.03.
 _TURNING_SHIFT, _TURNING_WITHIN_S = 0.06, 0.5
@@ -34,12 +35,15 @@ _UNSURE = Doubt("unsure_face", patience_s=10.0)
 
 class Head:
     def __init__(self) -> None:
-        self._pitch_deg, self._yaw_deg, self._logit = Usual(_USUAL_PITCH_QUANTILE), Usual(), Usual()
+        self._pitch_deg, self._yaw_deg = Usual(_USUAL_PITCH_QUANTILE), Usual()
+        self._logit = Usual(known_after_s=_LONGER_THAN_A_GLANCE_S)
         self._nose_y_px = Usual(memory_s=_NOSE_MEMORY_S)
         self._noses: deque[tuple[float, complex]] = deque(maxlen=round(_MAX_FPS * _TURNING_WITHIN_S))
         self._rest_px: complex | None = None
         self._moved_s = -math.inf
-        self.down = False
+        self._down = False
+        self.bowed = False
+        """Down, and the nose has dropped too. Covered eyes mislead O-Net's pitch, but move no nose."""
 
     def learn(self, time_s: float, face: Face) -> None:
         """Call this only while the eyes are seen open: a sleeper's pose must not become the usual one."""
@@ -61,8 +65,8 @@ class Head:
         while time_s - self._noses[0][0] > _TURNING_WITHIN_S:
             self._noses.popleft()
 
-        self.down = self._is_down(face, nose_px)
-        doubts = [HEAD_DOWN] if self.down else []
+        self._follow_pitch(face, nose_px)
+        doubts = [HEAD_DOWN] if self._down else []
         if self._yaw_deg.value is not None and abs(face.yaw_deg - self._yaw_deg.value) > _TURNED_DEG:
             doubts.append(_TURNED)
         if abs((nose_px - self._noses[0][1]).real) > _TURNING_SHIFT * height_px:
@@ -75,12 +79,13 @@ class Head:
             )
         return doubts
 
-    def _is_down(self, face: Face, nose_px: complex) -> bool:
+    def _follow_pitch(self, face: Face, nose_px: complex) -> None:
         if self._pitch_deg.value is None or self._nose_y_px.value is None:
-            return False
-        if not self.down and face.pitch_deg < _LEVEL_WITH_CAMERA_DEG:
-            return False
-        share = _STAY_DOWN_FRACTION if self.down else 1
+            return
+        if not self._down and face.pitch_deg < _LEVEL_WITH_CAMERA_DEG:
+            return
+        share = _STAY_DOWN_FRACTION if self._down else 1
         pitch_deg = face.pitch_deg - self._pitch_deg.value
         dropped = nose_px.imag - self._nose_y_px.value > share * _NOSE_DROP * face.square.side_px
-        return pitch_deg > share * (_SLIGHTLY_DOWN_DEG if dropped else _DOWN_DEG)
+        self._down = pitch_deg > share * (_SLIGHTLY_DOWN_DEG if dropped else _DOWN_DEG)
+        self.bowed = self._down and dropped

@@ -18,7 +18,7 @@ _SMOOTHING_S = 0.4
 _OPEN_MARGIN = 1.0
 _NARROW_LEVEL, _HIGHEST_OPEN_LEVEL = -1.5, 1.25
 
-_SETTLED_AFTER_S = 0.7
+_SETTLED_AFTER_S, _SETTLED_ALLOWANCE = 0.7, 0.25
 _GAP_S = 0.3
 
 _BLINK_RISE = 2.5
@@ -58,10 +58,10 @@ class Lids:
             for doubt in doubts:
                 if log_odds > open_line - doubt.open_margin:
                     return doubt
-            self._open_s = time_s
+            self._open_s, self._smoothed = time_s, log_odds
             return blinking
         self._not_open.extend(time_s)
-        excess = max(log_odds, self._smoothed) - shut_line
+        excess = max(log_odds, self._smoothed + _SETTLED_ALLOWANCE * settled) - shut_line
         waited_s = min(self._not_open.length_s(time_s), time_s - self._blinks.last_s)
         for doubt in (_UNCLEAR,) if settled else (*doubts, _UNCLEAR):
             if doubt.stands(excess, waited_s):

@@ -55,13 +55,13 @@ class EyeReader:
     def _read_seat(self, time_s: float) -> EyeReading:
         """A head that sinks far enough shows no face, and must not pass for an empty seat."""
         body = self._tracker.body
-        if body is None or not (self._head.down or body.shows_life(time_s)):
+        if body is None or not (self._head.bowed or body.shows_life(time_s)):
             return EyeReading(time_s, adapted=self._lids.adapted)
         return EyeReading(
             time_s,
             body=True,
-            unobserved=HEAD_DOWN.reason if self._head.down else "hidden",
-            head_down=self._head.down,
+            unobserved=HEAD_DOWN.reason if self._head.bowed else "hidden",
+            head_down=self._head.bowed,
             head_moving=time_s - body.moved_s < MOVING_FOR_S,
             adapted=self._lids.adapted,
         )
@@ -74,7 +74,7 @@ class EyeReader:
         seen = [eye for eye in eyes if not eye.problem and eye.not_an_eye_log_odds < limit]
         closed = closed_probability = unobserved = None
         if not seen:
-            unobserved = HEAD_DOWN.reason if self._head.down else eyes[0].problem or "hidden"
+            unobserved = HEAD_DOWN.reason if self._head.bowed else eyes[0].problem or "hidden"
         elif isinstance(verdict := self._lids.verdict(time_s, log_odds := _combined(seen), doubts), Doubt):
             unobserved, seen = verdict.reason, []
         else:
@@ -87,7 +87,7 @@ class EyeReader:
             closed=closed,
             closed_probability=closed_probability,
             unobserved=unobserved,
-            head_down=self._head.down and closed is not False,
+            head_down=closed is not False and (self._head.bowed or unobserved == HEAD_DOWN.reason),
             head_moving=self._head.is_moving(time_s),
             adapted=self._lids.adapted,
             face_box_px=face.box_px,

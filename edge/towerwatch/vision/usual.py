@@ -4,15 +4,15 @@ import math
 from collections import deque
 
 _SAMPLE_EVERY_S = 0.19
-_KNOWN_AFTER_SAMPLES = 3
 _SORT_EVERY_FRACTION = 0.05
 
 
 class Usual:
     """A quantile of the latest `memory_s` worth of values, sampled evenly whatever the frame rate."""
 
-    def __init__(self, quantile: float = 0.5, memory_s: float = 300.0) -> None:
+    def __init__(self, quantile: float = 0.5, memory_s: float = 300.0, known_after_s: float = 0.5) -> None:
         self._quantile = quantile
+        self._least_samples = known_after_s / _SAMPLE_EVERY_S
         self._samples: deque[float] = deque(maxlen=round(memory_s / _SAMPLE_EVERY_S))
         self._sampled_s = -math.inf
         self._unsorted = 0
@@ -25,5 +25,5 @@ class Usual:
         self._samples.append(value)
         self._unsorted += 1
         count = len(self._samples)
-        if count >= _KNOWN_AFTER_SAMPLES and self._unsorted >= _SORT_EVERY_FRACTION * count:
+        if count >= self._least_samples and self._unsorted >= _SORT_EVERY_FRACTION * count:
             self.value, self._unsorted = sorted(self._samples)[int(self._quantile * count)], 0
