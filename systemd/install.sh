@@ -106,9 +106,7 @@ make_user_and_folders() {
 }
 
 switch_to() {
-  local was files=$home/$1/service
-  was=$(readlink "$home/current" || true)
-  [[ -z $was || $was == "$1" ]] || point previous "$was"
+  local files=$home/$1/service
   point current "$1"
   install -D -m 644 "$files/towerwatch@.service" "$root/etc/systemd/system/towerwatch@.service"
   install -D -m 644 "$files/modules.conf" "$root/etc/modules-load.d/towerwatch.conf"
@@ -140,16 +138,17 @@ else
   unpack_release
 fi
 verify_config "$release"
-make_user_and_folders
 running=$(readlink "$home/current" || true)
+running_site=$(cat "$settings/site.toml" 2>/dev/null || true)
+make_user_and_folders
 switch_to "$release"
 if ! restart_services; then
-  if [[ -n $running && $running != "$release" ]]; then
-    switch_to "$running"
-    restart_services || true
-    refuse "the new release did not start, so ${running#*/} is back; see journalctl -u 'towerwatch@*'"
-  fi
-  refuse "the service did not start; see journalctl -u 'towerwatch@*'"
+  [[ -n $running ]] || refuse "the service did not start; see journalctl -u 'towerwatch@*'"
+  [[ -z $config ]] || echo "$running_site" >"$settings/site.toml"
+  switch_to "$running"
+  restart_services || true
+  refuse "the service did not start, so ${running#*/} and its site file are back; see journalctl -u 'towerwatch@*'"
 fi
+[[ -z $running || $running == "$release" ]] || point previous "$running"
 remove_old_releases
 echo "towerwatch ${release#*/} is installed. Its settings are in $settings/site.toml."

@@ -97,7 +97,9 @@ def judge_sensors(config: ConsoleConfig, trial: Trial) -> list[Finding]:
                 Finding(kind, "warn", "it is simulated", "name a real sensor before going into service")
             )
         if kind in trial.first_s and (source.path or kind not in trial.faults):
-            findings += {"camera": _judge_camera, "eeg": _judge_eeg, "gaze": _judge_gaze}[kind](trial)
+            found = {"camera": _judge_camera, "eeg": _judge_eeg, "gaze": _judge_gaze}[kind](trial)
+            # A test signal has no electrode to reseat.
+            findings += [finding for finding in found if finding.status == "pass" or not source.simulated]
         else:
             problem = trial.faults[kind].detail if kind in trial.faults else f"{source.label} sent nothing"
             findings.append(
