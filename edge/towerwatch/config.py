@@ -50,9 +50,9 @@ class ModelSettings(StrictModel):
 
 class RecordingSettings(StrictModel):
     path: ConfigPath | None = None
-    """A new file to record to, or an existing folder that gets a file for each start."""
+    """A folder that gets a file for each start, or a file."""
     max_mb: float = Field(default=4000, gt=0)
-    """Recording stops at this size; in a folder, when its recordings together reach it."""
+    """Recording stops at this size, counting the recordings of earlier starts."""
     faces: bool = False
     """Also store a picture of the face once a second."""
 

@@ -40,19 +40,22 @@ def check_clock() -> Finding:
 
 
 def check_disk(config: ConsoleConfig) -> list[Finding]:
-    needs_mb = {"disk": (config.state_dir, float(_LEAST_FREE_MB))}
-    if config.recording.path:
-        needs_mb["recording disk"] = (config.recording.path, config.recording.max_mb)
+    # The state folder is made when first needed, so the nearest that exists stands for it.
+    state = next(
+        path for path in (config.state_dir, *config.state_dir.absolute().parents) if os.access(path, os.F_OK)
+    )
+    needs_mb = {"disk": (state, float(_LEAST_FREE_MB))}
+    if path := config.recording.path:
+        needs_mb["recording disk"] = (path if path.is_dir() else path.parent, config.recording.max_mb)
     findings = []
-    for check, (path, needed_mb) in needs_mb.items():
-        folder = next(place for place in (path, *path.absolute().parents) if os.access(place, os.F_OK))
+    for check, (folder, needed_mb) in needs_mb.items():
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             findings.append(
-                Finding(check, "fail", f"{path} cannot be written", "name a folder that this user owns")
+                Finding(check, "fail", f"{folder} cannot be written", "name a folder that this user owns")
             )
             continue
         free_mb = disk_usage(folder).free / 1e6
-        detail = f"{free_mb:,.0f} MB free for {path}"
+        detail = f"{free_mb:,.0f} MB free in {folder}"
         findings.append(judged(check, free_mb >= needed_mb, detail, f"free up to {needed_mb:,.0f} MB"))
     return findings
 

@@ -2,12 +2,15 @@
 
 import os
 import sys
+from typing import Any
 
 import typer
 
 from towerwatch.errors import InputError
 
 BAD_INPUT = 2
+# typer exports only this subclass of the error that its parser raises.
+_UsageError: Any = typer.BadParameter.__base__
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -24,12 +27,21 @@ def new_app(summary: str) -> typer.Typer:
 def run_app(app: typer.Typer, name: str, extra: str | None = None) -> None:
     """Run a command line. Bad input, or a missing library of `extra`, is one line on stderr and exit 2."""
     try:
-        app(prog_name=name)
+        sys.exit(app(prog_name=name, standalone_mode=False) or 0)
+    except _UsageError as error:
+        message = error.format_message()
+        if message.startswith("Usage:"):
+            print(message, file=sys.stderr)
+            sys.exit(BAD_INPUT)
+        _refuse(name, f"{message.removesuffix('.')}; see --help")
     except BrokenPipeError:
         # The reader, such as `head`, has had enough; Python would complain again when flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError) as error:
+    except InputError as error:
         _refuse(name, str(error))
+    except OSError as error:
+        about_a_file = f"{error.filename}: {error.strerror}; check the path and its permissions"
+        _refuse(name, about_a_file if error.filename else str(error))
     except ModuleNotFoundError as error:
         if extra is None:
             raise

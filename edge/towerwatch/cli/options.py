@@ -1,9 +1,12 @@
 """The options that several commands share, and the settings that they add up to."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from towerwatch.errors import InputError
 
 if TYPE_CHECKING:
     from towerwatch.config import ConsoleConfig, Table
@@ -71,8 +74,18 @@ def console_config(
     if broker is not None:
         given["broker"] = broker
     if record:
-        given["recording"] = {"path": record.absolute()}
+        given["recording"] = {"path": new_recording(record)}
     return load_console(config, console, merge(overrides(settings), given))
+
+
+def new_recording(path: Path) -> Path:
+    """Whoever typed --record is told now, and not after a shift, that it cannot be kept."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"recording {path} exists already; name a new file, or a folder")
+    folder = path if path.is_dir() else path.parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"recording {path} cannot be written; name a folder that exists and is yours")
+    return path.absolute()
 
 
 def source_overrides(**sources: str | None) -> "Table":

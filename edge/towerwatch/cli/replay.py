@@ -56,7 +56,9 @@ def replay(
         refuse_overwriting(output, inputs)
 
     # A console's config lends its thresholds and models; its devices and its recording play no part.
-    changes = merge(options.overrides(settings), {"recording": {"path": record and record.absolute()}})
+    changes = merge(
+        options.overrides(settings), {"recording": {"path": record and options.new_recording(record)}}
+    )
     if recording:
         player: FileReplay | RecordingReplay = _open_recording(recording, config, console, changes)
     else:

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from glob import escape
 from pathlib import Path
 from shutil import disk_usage
 from typing import BinaryIO
@@ -15,7 +16,6 @@ from mcap.writer import IndexType, Writer
 
 from towerwatch import __version__
 from towerwatch.config import ConsoleConfig
-from towerwatch.errors import InputError
 from towerwatch.messages import Message, topic
 from towerwatch.recording.entries import Entry, Step
 from towerwatch.recording.format import HEADER_NAME, TOPICS, Header, encode
@@ -63,15 +63,16 @@ class Recorder:
             feature_names=FEATURE_NAMES,
         )
         self._room_bytes = config.recording.max_mb * 1e6 - _FOOTER_BYTES
+        self._over_cap = f"it reached recording.max_mb ({config.recording.max_mb:g})"
+        ending = f"-{datetime.fromtimestamp(wall_start_s, timezone.utc):%Y%m%dT%H%M%SZ}-{boot_id}.mcap"
+        self.path, earlier = path, []
         if path.is_dir():
-            self._room_bytes -= sum(earlier.stat().st_size for earlier in path.glob("*.mcap"))
-            started = datetime.fromtimestamp(wall_start_s, timezone.utc)
-            path = path / f"{config.console}-{started:%Y%m%dT%H%M%SZ}-{boot_id}.mcap"
+            self.path, earlier = path / f"{config.console}{ending}", list(path.glob("*.mcap"))
         elif path.exists():
-            raise InputError(f"recording {path} exists already; name a new file, or a folder")
-        elif not path.parent.is_dir():
-            raise InputError(f"the folder for recording {path} does not exist; create it")
-        self.path = path
+            # A service finds its own file after a restart, and must neither overwrite it nor stay down.
+            self.path = path.with_name(path.stem + ending)
+            earlier = [path, *path.parent.glob(f"{escape(path.stem)}-*.mcap")]
+        self._room_bytes -= sum(recording.stat().st_size for recording in earlier)
         self.stopped_because: str | None = None
         self._batch, self._order = _Batch(start_s), 0
         self._batches: queue.Queue[_Batch | None] = queue.Queue(_WAITING_BATCHES)
@@ -112,6 +113,8 @@ class Recorder:
     def _write_all(self) -> None:
         batches = iter(self._batches.get, None)
         try:
+            if self._room_bytes <= 0:
+                raise OSError(self._over_cap)
             # Physiological data is for its owner's eyes only.
             with open(self.path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 # An index would grow in memory for as long as the recording does.
@@ -141,7 +144,7 @@ class Recorder:
         ]
         size_bytes = sum(len(payload) for _, _, payload in records)
         if file.tell() + size_bytes > self._room_bytes:
-            self._stop(f"it reached recording.max_mb ({self._config.recording.max_mb:g})")
+            self._stop(self._over_cap)
             return False
         if disk_usage(self.path).free - size_bytes < _KEEP_FREE_BYTES:
             self._stop("the disk is full")

@@ -145,6 +145,8 @@ def test_a_run_contacts_nothing_but_its_broker(tmp_path):
         (["--gaze", "sim", "--set", "policy.slep_s=2"], "policy.sleep_s"),
         (["--gaze", "sim", "--broker", "localhost"], "mqtt://HOST:PORT"),
         (["--gaze", "sim", "--record", __file__], "exists already"),
+        (["--gaze", "sim", "--record", "absent/shift.mcap"], "cannot be written"),
+        (["--camra", "0"], "--camera"),
     ],
 )
 def test_bad_input_is_one_line(arguments, words):

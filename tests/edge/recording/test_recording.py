@@ -79,14 +79,22 @@ def test_faces_are_stored_on_request(tmp_path):
 
 
 def test_the_cap_stops_the_recording_and_not_the_monitoring(tmp_path, caplog):
-    for _ in range(2):
+    for _ in range(3):
         messages = record_shift(tmp_path, SHIFT, eeg="sim", gaze="sim", recording={"max_mb": 0.1})
         assert "asleep" in {message.state for message in messages}
     sizes = {path: path.stat().st_size for path in tmp_path.glob("*.mcap")}
-    assert len(sizes) == 2
     assert sum(sizes.values()) <= 100_000
     assert any(isinstance(entry, EegBlock) for entry in Recording(max(sizes, key=sizes.get)))
     assert "recording.max_mb" in caplog.text
+
+
+def test_a_restart_records_beside_the_configured_file(tmp_path):
+    path = tmp_path / "shift.mcap"
+    path.write_bytes(b"the run before")
+    record_shift(path, SHIFT, gaze="sim")
+    (beside,) = tmp_path.glob("shift-*.mcap")
+    assert path.read_bytes() == b"the run before"
+    assert any(isinstance(entry, GazeBlock) for entry in Recording(beside))
 
 
 def test_a_disk_that_takes_no_more_stops_the_recording_and_not_the_monitoring(tmp_path):
