@@ -19,7 +19,7 @@ from benchmarks.table import Row, print_rows
 from tests.support.broker import Collector, Mosquitto
 from towerwatch.config import load_console
 from towerwatch.evidence import EyeReading
-from towerwatch.judgement.closures import TIME_TOLERANCE_S
+from towerwatch.judgement.closures import Closures
 from towerwatch.judgement.observer import Input
 from towerwatch.monitor import Monitor
 from towerwatch.runtime.live import LiveConsole
@@ -50,14 +50,14 @@ def _crossing_times_s(url: str, name: str, folder: Path, seconds: float) -> list
     with patch.object(Monitor, "feed", note_and_feed):
         console.run(stop)
 
-    crossings_s, due_s, closed_s = [], np.inf, -np.inf
-    for reading in (reading for reading in readings if reading.closed):
-        if reading.time_s - closed_s > 1.5 * config.policy.gap_s:
-            due_s = reading.time_s + config.policy.sleep_s - TIME_TOLERANCE_S
-        closed_s = reading.time_s
-        if closed_s >= due_s:
-            crossings_s.append(closed_s)
-            due_s = np.inf
+    closures, crossings_s, asleep = Closures(config.policy), [], False
+    for reading in readings:
+        closures.longest_s = 0.0
+        closures.add(reading.time_s, reading.closed)
+        if reading.closed:
+            was_asleep, asleep = asleep, closures.longest_s >= config.policy.sleep_s
+            if asleep and not was_asleep:
+                crossings_s.append(reading.time_s)
     return crossings_s
 
 
