@@ -121,8 +121,8 @@ class Observer:
         states = dict.fromkeys(SENSOR_KINDS, SensorState(status="off"))
         for kind, watch in self.watches.items():
             signal = self._quality.get(kind)
-            quality = watch.usable_fraction(now_s) if kind == "camera" else signal and signal.usable_fraction
-            states[kind] = watch.describe(now_s, quality)
+            usable = signal.usable_fraction if signal else None
+            states[kind] = watch.describe(now_s, watch.usable_fraction(now_s) if kind == "camera" else usable)
         return Sensors(camera=states["camera"], eeg=states["eeg"], gaze=states["gaze"])
 
     def baselines_pending(self) -> tuple[str, ...]:

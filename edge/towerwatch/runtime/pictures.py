@@ -28,7 +28,7 @@ def face_jpeg(image: Image, box_px: tuple[float, float, float, float]) -> bytes:
 
 
 def annotate(
-    image: Image, reading: EyeReading, headline: str, headline_bgr: tuple[int, ...] = _WHITE
+    image: Image, reading: EyeReading, headline: str, headline_bgr: tuple[int, int, int] = _WHITE
 ) -> Image:
     """The frame at a readable size with its face and chosen eyes boxed, under a banner."""
     scale = _SHORT_SIDE_PX / min(image.shape[:2])
