@@ -47,7 +47,7 @@ class Shift:
     def _lookup(self, values: list[float], times_s: Floats) -> Floats:
         ends_s = np.cumsum([length_s for _, length_s in self.script])
         steps = np.searchsorted(ends_s[:-1], times_s % ends_s[-1], side="right")
-        return np.take(np.asarray(values, dtype=np.float64), steps)
+        return np.asarray(np.take(values, steps), dtype=np.float64)
 
 
 def nodding_off(seconds: float = 40.0, person: int = 0) -> Shift:
