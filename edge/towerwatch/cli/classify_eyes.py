@@ -24,5 +24,5 @@ def classify_eyes(
     rows = [("file", "closed_probability")]
     for name, picture in read_pictures(folder):
         closed, _ = classifier.classify_with_mirror(to_crop(picture)[None])
-        rows.append((as_text(name), f"{closed[0]:.4f}"))
+        rows.append((as_text(name.encode(errors="backslashreplace").decode()), f"{closed[0]:.4f}"))
     csv.writer(sys.stdout, lineterminator="\n").writerows(rows)

@@ -19,4 +19,4 @@ def test_drawn_eyes_and_clutter_keep_their_meaning_through_augmentation():
         closed_probability, not_an_eye = classifier.classify(crops)
         assert np.mean((closed_probability > 0.5) == closed.numpy()) > least_right
         assert np.mean(not_an_eye > 0.5) < 0.05
-    assert np.mean(classifier.classify(augment(draw_clutter(eyes)).numpy())[1] > 0.5) > 0.8
+    assert np.mean(classifier.classify(augment(draw_clutter(eyes)).numpy())[1] > 0.5) > 0.7

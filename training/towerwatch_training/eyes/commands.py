@@ -29,7 +29,7 @@ def pretrain(
     size: Annotated[Size | None, Option(help="slim (the default and the shipped size) or paper.")] = None,
     start: Annotated[Path | None, Option(help="Go on from this checkpoint, or from `shipped`.")] = None,
     teacher: Annotated[Path | None, Option(help="Distil from this checkpoint.")] = None,
-    steps: Steps = 5000,
+    steps: Steps = 8000,
     hold_out: HoldOut = "20%",
     terms: Terms = UNSTATED_TERMS,
     seed: Seed = 0,
@@ -50,7 +50,7 @@ def fine_tune(
     terms: Terms = UNSTATED_TERMS,
     seed: Seed = 0,
 ) -> None:
-    """Fuse the two branches and train the DFNN with its features frozen."""
+    """Fuse the branches and train with the features frozen."""
     from towerwatch_training.eyes.stages import run_fine_tuning
 
     run_fine_tuning(Job(data, out, steps, hold_out, terms, seed), start)
@@ -68,7 +68,7 @@ def evaluate(
         Path | None, Option(help="Also write an HTML page with ROC, confusion and worst mistakes.")
     ] = None,
 ) -> None:
-    """Score the DNN, the DCNN and the DFNN on people that they have not seen."""
+    """Score the DNN, DCNN and DFNN on unseen people."""
     from towerwatch_training.eyes.evaluation import evaluate_model
     from towerwatch_training.eyes.scores import score_table
 
@@ -90,7 +90,7 @@ def cut(
     ] = None,
     every: Annotated[float, Option(min=0, help="Seconds between crops that look alike.")] = 0.5,
 ) -> None:
-    """Cut eye crops from a video, as the live loop does, to sort into open/ and closed/."""
+    """Cut eye crops from a video, to sort into open/ and closed/."""
     from towerwatch_training.eyes.cut import cut_crops
 
     for folder, count in sorted(cut_crops(video, out, person or video.stem, every).items()):

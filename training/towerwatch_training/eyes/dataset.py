@@ -56,6 +56,10 @@ class EyeSet:
     def everyone(self) -> set[str]:
         return set(self.people.tolist())
 
+    def __str__(self) -> str:
+        count = len(self.everyone)
+        return f"{len(self)} crops of {count} {'person' if count == 1 else 'people'}"
+
 
 def load_eyes(source: Path) -> EyeSet:
     """Read a folder or zip whose files have MRL's names, or lie in `open` and `closed` folders."""

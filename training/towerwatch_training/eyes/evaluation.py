@@ -23,7 +23,7 @@ class Evaluation:
 
     @property
     def title(self) -> str:
-        return f"{self.data}: {len(self.eyes)} crops of {len(self.eyes.everyone)} people not trained on"
+        return f"{self.data}: {self.eyes} not trained on"
 
     @property
     def deployed(self) -> Singles:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -26,25 +27,17 @@ def run_pretraining(job: Job, start: Path | None, size: Size | None, teacher: Pa
         # A pupil has in effect seen whoever its teacher saw.
         checkpoint = Checkpoint(checkpoint.network, teaching.history + checkpoint.history)
     command = _command("pretrain", job, start=start, size=size and size.value, teacher=teacher)
-    _run(
-        job,
-        checkpoint,
-        command,
-        lambda eyes: fit.pretrain(
-            checkpoint.network, eyes, job.steps, teaching.network if teaching else None
-        ),
+    learn = partial(
+        fit.pretrain, checkpoint.network, steps=job.steps, teacher=teaching.network if teaching else None
     )
+    _run(job, checkpoint, command, learn)
 
 
 def run_fine_tuning(job: Job, start: Path) -> None:
     checkpoint = load_checkpoint(start)
     torch.manual_seed(job.seed)
-    _run(
-        job,
-        checkpoint,
-        _command("fine-tune", job, start=start),
-        lambda eyes: fit.fine_tune(checkpoint.network, eyes, job.steps),
-    )
+    learn = partial(fit.fine_tune, checkpoint.network, steps=job.steps)
+    _run(job, checkpoint, _command("fine-tune", job, start=start), learn)
 
 
 def _run(job: Job, checkpoint: Checkpoint, command: str, learn: Callable[[EyeSet], None]) -> None:
@@ -59,7 +52,7 @@ def _run(job: Job, checkpoint: Checkpoint, command: str, learn: Callable[[EyeSet
             unseen.closed, predict(checkpoint.network, unseen.crops)["DFNN"][:, CLOSED]
         )
 
-    print(f"Training on {len(training)} crops of {len(training.everyone)} people.", flush=True)
+    print(f"Training on {training}.", flush=True)
     learn(training)
     stage = Stage(
         command=command,
@@ -74,7 +67,7 @@ def _run(job: Job, checkpoint: Checkpoint, command: str, learn: Callable[[EyeSet
     if len(unseen):
         for name, probabilities in predict(checkpoint.network, unseen.crops).items():
             scores[name] = score(unseen.closed, probabilities[:, CLOSED])
-        print(f"Scores on {len(unseen.everyone)} held-out people:\n{score_table(scores)}")
+        print(f"Scores on {unseen}, held out:\n{score_table(scores)}")
     else:
         print("No unseen person was held out, so there is no score. Run `evaluate` on other people.")
     print(f"Wrote {job.out}")
