@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# The workers already fill the cores, and PyTorch's threads would spin against each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_api.cfg"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
