@@ -51,12 +51,14 @@ def simulated_days(days: float) -> Row:
         for second in islice(play_seconds(pipeline, fps=10, eeg_hz=125, channels=4), round(days * _DAY_S))
         if second % 3600 == 0
     ]
-    (_, start_s), (early_mb, early_s), *_, (_, before_s), (late_mb, late_s) = marks
+    (_, start_s), (_, early_s), *_, (_, before_s), (late_mb, late_s) = marks
+    # Against the lowest hour: memory freed after the set-up must not hide a leak.
+    least_mb = min(memory_mb for memory_mb, _ in marks[1:])
     return Row(
         f"{days:g} simulated days of eye readings, EEG and gaze, with {sleeps.sleeps} sleeps",
         f"{late_mb:.1f} MB and {late_s - before_s:.1f} s of CPU in the last hour",
-        f"{early_mb:.1f} MB and {early_s - start_s:.1f} s in the second",
-        f"{late_mb - early_mb:+.1f} MB; sleep is timed {sleeps.latest_s - sleeps.first_s:+.3f} s later",
+        f"{least_mb:.1f} MB at least, and {early_s - start_s:.1f} s in the second hour",
+        f"{late_mb - least_mb:+.1f} MB; sleep is timed {sleeps.latest_s - sleeps.first_s:+.3f} s later",
         "under 2 MB, no drift",
     )
 
