@@ -109,7 +109,6 @@ class Collector:
     def __init__(self, url, topics="towerwatch/#", session="", prepare=lambda client: None):
         self.heard = []
         self._address = urlsplit(url)
-        self._topics = topics
         self._subscribed = threading.Event()
         self._client = paho.Client(paho.CallbackAPIVersion.VERSION2, session, clean_session=not session)
         self._client.reconnect_delay_set(0.05, 0.2)
@@ -140,9 +139,7 @@ class Collector:
         self._client.publish(topic, text, qos=1, retain=retain).wait_for_publish(30)
 
     def _keep(self, _client, _data, message):
-        # The embedded broker also sends a newcomer what is retained for other clients' subscriptions.
-        if paho.topic_matches_sub(self._topics, message.topic):
-            self.heard.append(Heard(message.topic, message.payload, bool(message.retain), time.monotonic()))
+        self.heard.append(Heard(message.topic, message.payload, bool(message.retain), time.monotonic()))
 
 
 def retained(url, **options):

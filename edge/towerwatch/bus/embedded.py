@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 from towerwatch.errors import InputError
 
@@ -15,13 +16,28 @@ _HOST = "127.0.0.1"
 _STOP_TIMEOUT_S = 1.0
 
 
-@contextmanager
-def embedded_broker(port: int = 0) -> Iterator[str]:
-    """Yield the broker's URL. Port 0 is any free one."""
+def _broker_class() -> Any:
     try:
         from amqtt.broker import Broker
     except ModuleNotFoundError:
         raise InputError("the embedded broker is not installed; install towerwatch[demo]") from None
+
+    class DiscreetBroker(Broker):
+        """amqtt sends each newcomer what is retained for anyone's subscriptions, not only for its own."""
+
+        async def _publish_retained_messages_for_subscription(
+            self, subscription: tuple[str, int], session: Any
+        ) -> None:
+            if any(subscriber is session for subscriber, _ in self.subscriptions.get(subscription[0], ())):
+                await super()._publish_retained_messages_for_subscription(subscription, session)
+
+    return DiscreetBroker
+
+
+@contextmanager
+def embedded_broker(port: int = 0) -> Iterator[str]:
+    """Yield the broker's URL. Port 0 is any free one."""
+    broker_class = _broker_class()
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
@@ -34,7 +50,7 @@ def embedded_broker(port: int = 0) -> Iterator[str]:
     async def serve() -> None:
         clients: list[asyncio.StreamWriter] = []
 
-        async def accept(broker: Broker, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def accept(broker: Any, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             clients.append(writer)
             writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             await broker.stream_connected(reader, writer, "default")
@@ -42,7 +58,7 @@ def embedded_broker(port: int = 0) -> Iterator[str]:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
         loop.set_exception_handler(lambda *_: None)
         try:
-            broker = Broker(
+            broker = broker_class(
                 {
                     "listeners": {"default": {"type": "external"}},
                     "plugins": {
