@@ -34,6 +34,14 @@ def test_person_and_state_come_from_names_and_folders(tmp_path, labels):
     assert dict(zip(eyes.names, zip(eyes.people, eyes.closed, strict=True), strict=True)) == labels
 
 
+def test_cut_crops_keep_their_person_in_any_folder(tmp_path):
+    names = [
+        "open/looks-open/c7_frame000001-0a1b2c3d_left.png",
+        "closed/monday/c7_frame000009-0a1b2c3d_left (2).png",
+    ]
+    assert load_eyes(write_crops(tmp_path, names)).everyone == {"c7"}
+
+
 def test_crops_that_nobody_has_sorted_are_not_labels(tmp_path):
     write_crops(tmp_path, ["unsorted/looks-open/a.png", "unsorted/looks-closed/b.png"])
     with pytest.raises(InputError, match="sort them"):

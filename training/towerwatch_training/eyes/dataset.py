@@ -23,8 +23,9 @@ MRL_TEST_PEOPLE = frozenset({"s0002", "s0017", "s0024", "s0029", "s0034", "s0036
 
 _MRL_NAME = re.compile(r"(?P<person>s\d{4})_\d+_\d_(?P<glasses>[01])_(?P<open>[01])_\d_\d_(?P<sensor>\d\d)")
 _STATE_FOLDER = re.compile(r"(open|closed)[ _-]?(left|right)?[ _-]?(eyes?)?", re.IGNORECASE)
-# What follows the person in a file's name: `cut` writes `_frame000123-TAG_left`, CEW has `_L`.
-_AFTER_PERSON = re.compile(r"(_frame\d+-\w+)?_(l|r|left|right)$", re.IGNORECASE)
+_CUT_NAME = re.compile(r"(?P<person>.+)_frame\d+-[0-9a-f]+_(left|right)")
+# What follows the face's name in sets such as CEW.
+_AFTER_PERSON = re.compile(r"_(l|r|left|right)$", re.IGNORECASE)
 
 Flags = NDArray[np.bool_]
 Texts = NDArray[np.str_]
@@ -86,7 +87,7 @@ def load_eyes(source: Path) -> EyeSet:
 
 
 def _label(path: PurePosixPath, shared_folders: int, set_name: str) -> tuple[str, bool, str, str] | None:
-    """Person, closed, sensor and glasses. A folder outranks a name: someone has sorted the file there."""
+    """Person, closed, sensor and glasses. A state's folder outranks a name: someone has sorted it there."""
     folders = path.parent.parts
     states = [match[1].lower() for folder in folders if (match := _STATE_FOLDER.fullmatch(folder))]
     if mrl := _MRL_NAME.fullmatch(path.stem):
@@ -99,6 +100,9 @@ def _label(path: PurePosixPath, shared_folders: int, set_name: str) -> tuple[str
         )
     if not states:
         return None
+    # `cut` was told whose they are, so the folders that they are dragged about in do not matter.
+    if cut := _CUT_NAME.match(path.stem):
+        return cut["person"], states[-1] == "closed", "", ""
     own_folders = [folder for folder in folders[shared_folders:] if not _STATE_FOLDER.fullmatch(folder)]
     named, says_who = _AFTER_PERSON.subn("", path.stem)
     # Crops that do not say whose they are count as one person's: split apart, they would flatter the score.
