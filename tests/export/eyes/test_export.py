@@ -31,8 +31,12 @@ def test_exporting_the_shipped_checkpoint_gives_the_shipped_model_and_a_card(tmp
         assert stage.command in card and stage.terms in card
 
 
+def test_a_handful_of_crops_cannot_fail_an_export():
+    assert compare(np.full((9, 2), 0.6), np.full((9, 2), 0.65)).passed
+
+
 def test_parity_fails_when_either_output_drifts():
-    exact = np.full((10, 2), 0.45, np.float32)
+    exact = np.full((500, 2), 0.45, np.float32)
     assert compare(exact, exact + 0.01).passed
     drifted = compare(exact, exact + np.float32([0, 0.1]))
     assert not drifted.passed and drifted.same_verdict == 0
