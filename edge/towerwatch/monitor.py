@@ -24,7 +24,6 @@ from towerwatch.messages import (
     State,
     Subject,
 )
-from towerwatch.samples import SensorKind
 
 if TYPE_CHECKING:
     from towerwatch.judgement.signal_path import SignalPath
@@ -160,21 +159,12 @@ class Monitor:
     def _equipment_changes(self, now_s: float, verdict: Verdict) -> list[AlarmChange]:
         observer, changes = self._observer, []
         for kind, alarm in self._sensor_alarms.items():
-            fault = observer.fault(kind, now_s)
-            if fault and self._is_excused(kind, now_s, verdict):
-                fault = None
+            fault = None if observer.is_excused(kind, now_s) else observer.fault(kind, now_s)
             changes += alarm.step(now_s, (fault,) if fault else ())
         changes += self._blind_alarm.step(now_s, observer.why_blind(now_s) if verdict.blind else ())
         return changes + self._conflict_alarm.step(
             now_s, ("duplicate_console_id",) if self.id_conflict else ()
         )
-
-    def _is_excused(self, kind: SensorKind, now_s: float, verdict: Verdict) -> bool:
-        """Nobody is called for a sensor that is starting, lies on an empty desk or is upset by talking."""
-        status = self._observer.watches[kind].status(now_s)
-        if status == "poor" and kind != "camera":
-            return verdict.state == "vacant" or self._observer.is_worn(kind, now_s)
-        return status == "starting"
 
     def _event(self, change: AlarmChange, verdict: Verdict, now_s: float, wall_time_s: float) -> Event:
         envelope = self.envelope(Event.topic_name, now_s, wall_time_s)

@@ -77,8 +77,9 @@ def test_a_headset_on_the_desk_is_reported_within_ten_seconds_and_the_camera_car
 
 
 def test_a_worn_headset_keeps_the_seat_from_being_vacant():
-    states, _ = watch((("rested", 25), ("away", 25)), {"eeg": "lsl:cap", "camera": "0"}, face=False)
+    states, events = watch((("rested", 25), ("away", 25)), {"eeg": "lsl:cap", "camera": "0"}, face=False)
     assert 35 < next(state.uptime_s for state in states if state.state == "vacant") < 45
+    assert "eeg" not in {event.subject for event in events}, "a break is no equipment fault"
 
 
 def test_talking_lowers_quality_and_raises_nothing():

@@ -76,8 +76,8 @@ class Observer:
             fusion_share = self.signals.share_over_threshold(now_s)
             fusion_silent_s = now_s - self.signals.judged_s
             fusion_rested = score.may_alarm and not score.over_threshold
-        camera_works = "camera" in self._judges and self.watches["camera"].status(now_s) == "ok"
-        if self.is_worn("eeg", now_s) or self.is_worn("gaze", now_s):
+        camera_works = self._camera_works(now_s)
+        if self._is_worn("eeg", now_s) or self._is_worn("gaze", now_s):
             self.seat.occupied(now_s)
         if not camera_works:
             self.seat.blind(now_s)
@@ -100,17 +100,19 @@ class Observer:
             empty_s=self.seat.empty_for_s(now_s),
         )
 
-    def is_worn(self, kind: SensorKind, now_s: float) -> bool:
-        quality = self._quality.get(kind)
-        return bool(
-            quality and quality.worn and kind in self._judges and self.watches[kind].status(now_s) != "lost"
-        )
-
     def fault(self, kind: SensorKind, now_s: float) -> str | None:
         """A reason code for a sensor that is not delivering usable samples."""
         watch = self.watches[kind]
         status = watch.status(now_s)
         return None if status == "ok" else f"{kind}_{watch.problem if status == 'poor' else status}"
+
+    def is_excused(self, kind: SensorKind, now_s: float) -> bool:
+        """Nobody is called for a sensor that is starting, was put down on leaving, or is upset by talking."""
+        status, reading = self.watches[kind].status(now_s), self.seat.latest
+        if status != "poor" or kind == "camera":
+            return status == "starting"
+        nobody_seen = self._camera_works(now_s) and reading is not None and not (reading.face or reading.body)
+        return nobody_seen or self._is_worn(kind, now_s)
 
     def why_blind(self, now_s: float) -> tuple[str, ...]:
         """For each sensor, what keeps it from judging."""
@@ -132,6 +134,15 @@ class Observer:
             "signals": self.signals is not None and self.signals.scorer.indices is None,
         }
         return tuple(name for name, waiting in pending.items() if waiting)
+
+    def _is_worn(self, kind: SensorKind, now_s: float) -> bool:
+        quality = self._quality.get(kind)
+        return bool(
+            quality and quality.worn and kind in self._judges and self.watches[kind].status(now_s) != "lost"
+        )
+
+    def _camera_works(self, now_s: float) -> bool:
+        return "camera" in self._judges and self.watches["camera"].status(now_s) == "ok"
 
     def _advance_signals(self, signals: "SignalPath", now_s: float) -> None:
         signals.advance(now_s)
