@@ -24,6 +24,12 @@ _FAULT_S, _CALM_S = 10, 20
 _LIDS_OPEN, _LIDS_SHUT = "10.5,-2,3.4,3.6,0.9,0.8,1", "10.5,-2,3.4,3.6,0.02,0.02,1"
 
 
+def _own_mb(process: psutil.Process) -> float:
+    """Without libraries' pages, which the kernel takes back as it likes and which would hide a leak."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 class _SleepTimes:
     """When in the repeating script the first and the latest sleep were announced."""
 
@@ -47,7 +53,7 @@ def simulated_days(days: float) -> Row:
     )
     pipeline.outputs.append(sleeps)
     marks = [
-        (process.memory_info().rss / 1e6, time.process_time())
+        (_own_mb(process), time.process_time())
         for second in islice(play_seconds(pipeline, fps=10, eeg_hz=125, channels=4), round(days * _DAY_S))
         if second % 3600 == 0
     ]
@@ -99,9 +105,7 @@ def real_minutes(minutes: float) -> Row:
                         time.sleep(_FAULT_S)
                         end()
                         time.sleep(_CALM_S)
-                        marks.append(
-                            (console.memory_info().rss / 1e6, console.num_threads(), console.num_fds())
-                        )
+                        marks.append((_own_mb(console), console.num_threads(), console.num_fds()))
                     states = subscriber.payloads("state")
                 finally:
                     console.terminate()
