@@ -5,6 +5,9 @@ from typing import Literal
 
 Picture = Literal["ok", "covered", "blinded", "frozen"]
 
+REPEATED = "repeated"
+"""Why eyes are unobserved in a picture that has stopped changing and is not yet called frozen."""
+
 
 @dataclass(frozen=True, slots=True)
 class EyeReading:

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from towerwatch.evidence import EyeReading
+from towerwatch.evidence import REPEATED, EyeReading
 from towerwatch.judgement.closures import Closure, Closures
 from towerwatch.judgement.lids import Lids
 from towerwatch.judgement.settings import PolicySettings
@@ -21,11 +21,24 @@ class Eyes:
         self.lids_open_s = -math.inf
         """When the glasses last saw open eyes."""
         self._lids_valid_s = self._frame_s = -math.inf
-        self._waiting: deque[EyeReading] = deque()
+        self._waiting: deque[tuple[float, bool | None]] = deque()
+        self._gap_s = settings.gap_s
+        self._repeats_s: list[float] = []
+        self._before_repeats: bool | None = None
 
     def add_frame(self, reading: EyeReading) -> None:
-        self._frame_s = reading.time_s
-        self._waiting.append(reading)
+        """A codec repeats a still sleeper's picture, so repeats count once a new picture bears them out."""
+        elapsed_s, self._frame_s = reading.time_s - self._frame_s, reading.time_s
+        if reading.unobserved == REPEATED:
+            self._repeats_s.append(reading.time_s)
+            return
+        if self._repeats_s:
+            borne_out = reading.closed == self._before_repeats and elapsed_s <= self._gap_s
+            closed = reading.closed if borne_out else None
+            self._waiting.extend((time_s, closed) for time_s in self._repeats_s)
+            self._repeats_s.clear()
+        self._before_repeats = reading.closed
+        self._waiting.append((reading.time_s, reading.closed))
         if reading.time_s - self._lids_valid_s > _LID_LATENESS_S:
             self._use_frames_until(reading.time_s)
 
@@ -34,7 +47,7 @@ class Eyes:
             if closed is None and time_s - self._frame_s <= _LID_LATENESS_S:
                 self._use_frames_until(time_s)
                 continue
-            while self._waiting and self._waiting[0].time_s <= time_s:
+            while self._waiting and self._waiting[0][0] <= time_s:
                 self._waiting.popleft()
             self.closures.add(time_s, closed)
             if closed is not None:
@@ -43,6 +56,5 @@ class Eyes:
                 self.lids_open_s = time_s
 
     def _use_frames_until(self, time_s: float) -> None:
-        while self._waiting and self._waiting[0].time_s <= time_s:
-            reading = self._waiting.popleft()
-            self.closures.add(reading.time_s, reading.closed)
+        while self._waiting and self._waiting[0][0] <= time_s:
+            self.closures.add(*self._waiting.popleft())

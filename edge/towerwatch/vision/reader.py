@@ -1,8 +1,9 @@
 """The camera path: one frame in, one EyeReading out. See docs/camera.md."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from towerwatch.evidence import EyeReading
+from towerwatch.evidence import REPEATED, EyeReading
 from towerwatch.samples import Frame
 from towerwatch.vision.classifier import EyeClassifier
 from towerwatch.vision.doubt import Doubt
@@ -48,9 +49,10 @@ class EyeReader:
             return EyeReading(frame.time_s, picture, adapted=self._lids.adapted)
         if face is None:
             return self._read_seat(frame.time_s)
-        if unchanged_s >= _STALE_AFTER_S:
-            return EyeReading(frame.time_s, face=True, unobserved="frozen", adapted=self._lids.adapted)
-        return self._read_face(frame, face)
+        reading = self._read_face(frame, face)
+        if unchanged_s < _STALE_AFTER_S or reading.closed is None:
+            return reading
+        return replace(reading, closed=None, closed_probability=None, unobserved=REPEATED, eyes_px=())
 
     def _read_seat(self, time_s: float) -> EyeReading:
         """A head that sinks far enough shows no face, and must not pass for an empty seat."""

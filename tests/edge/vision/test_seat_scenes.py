@@ -146,6 +146,33 @@ def test_a_frozen_picture_is_an_equipment_fault_and_no_sleep(lid):
     assert film.shoot(2, person()).last.state == "normal"
 
 
+def key_frames_only(film, every_s):
+    """As a codec sends a still scene: the same pixels until its next key frame."""
+    sent = {}
+    return lambda image: sent.setdefault(film.now_s // every_s, image)
+
+
+@pytest.mark.parametrize("every_s", [1, 2, 3.5])
+def test_a_still_sleeper_is_caught_between_a_codecs_key_frames(every_s):
+    film = Film().shoot(2, person())
+    film.shoot(3 + every_s + 0.2, person(0), spoil=key_frames_only(film, every_s))
+    assert film.last.state == "asleep"
+    assert film.shoot(12, person(0), spoil=key_frames_only(film, every_s)).last.state == "asleep"
+    assert not film.phases("camera")
+
+
+def test_a_bowed_head_is_caught_between_a_codecs_key_frames():
+    film = Film().shoot(3, person())
+    film.shoot(24, person(0.15, pitch_deg=32), spoil=key_frames_only(film, 2))
+    assert film.last.reasons == ("head_down",)
+
+
+def test_a_picture_that_sticks_in_a_blink_and_moves_on_is_no_closure():
+    film = Film().shoot(2, person())
+    film.shoot(3.5, person(0), spoil=key_frames_only(film, 1000)).shoot(1, person())
+    assert film.seen == ["unknown", "normal"]
+
+
 @pytest.mark.parametrize("gain", [1, 0.2])
 def test_a_working_camera_on_an_empty_seat_is_healthy_however_dim(gain):
     film = Film().shoot(11, spoil=lambda image: cv2.convertScaleAbs(image, alpha=gain))
