@@ -57,7 +57,7 @@ class EyeReader:
     def _read_seat(self, time_s: float) -> EyeReading:
         """A head that sinks far enough shows no face, and must not pass for an empty seat."""
         body = self._tracker.body
-        if body is None or not (self._head.bowed or body.shows_life(time_s)):
+        if body is None or not (self._head.bowed or body.is_a_person(time_s)):
             return EyeReading(time_s, adapted=self._lids.adapted)
         return EyeReading(
             time_s,

@@ -37,7 +37,7 @@ class FaceTracker:
         self._template: Template | None = None
         self._confirmed_s = self._alive_s = self._nearby_s = self._rival_s = -math.inf
         self.body: Body | None = None
-        """What was below the face, for as long as it is still there."""
+        """What was around the face, for as long as it is still there."""
         self.newcomer = False
         """This frame's face was picked up away from the last one, so it may be someone else's."""
 
@@ -97,7 +97,7 @@ class FaceTracker:
         """A colleague's face is no substitute while the person whose face was lost still sits there."""
         if self.body is None:
             return False
-        return self.body.shows_life(time_s) or time_s - self._confirmed_s < _HOLD_SEAT_S
+        return self.body.is_a_person(time_s) or time_s - self._confirmed_s < _HOLD_SEAT_S
 
     def _nearby(self, frame: Frame, seat: Square) -> list[Face]:
         time_s = frame.time_s
@@ -116,5 +116,5 @@ class FaceTracker:
     def _confirm(self, frame: Frame, face: Face) -> Face:
         self._confirmed_s = frame.time_s
         self._template = Template(frame.image, face.square.part(0, _TEMPLATE_SCALE))
-        self.body = Body(frame.image, face.square)
+        self.body = Body(frame.image, face, self.body)
         return face

@@ -96,7 +96,7 @@ def test_a_head_too_far_down_to_show_a_face_is_not_an_empty_seat():
     assert "vacant" not in film.seen
 
 
-def test_a_hidden_face_is_unknown_while_the_person_moves_and_vacant_once_nothing_does():
+def test_shoulders_without_their_head_are_a_person_only_while_something_moves():
     def rubbing_the_face(scene, time_s):
         patch(0.5, 0.47, 0.34, 0.56, 45)(scene, time_s)
         patch(0.46 + 0.08 * (time_s // 1 % 2), 0.47, 0.16, 0.4, 170)(scene, time_s)
@@ -105,6 +105,15 @@ def test_a_hidden_face_is_unknown_while_the_person_moves_and_vacant_once_nothing
     assert film.last.state == "unknown"
     assert "vacant" not in film.seen
     assert film.shoot(22, person(), patch(0.5, 0.47, 0.34, 0.56, 45)).last.state == "vacant"
+
+
+def test_a_still_face_behind_hands_is_no_empty_seat():
+    film = Film().shoot(2, person()).shoot(40, person(), patch(0.5, 0.5, 0.24, 0.42, 160))
+    assert not film.readings[-1].face
+    assert film.last.reasons == ("face_hidden",)
+    assert film.phases("monitoring") == ["raised"]
+    assert "vacant" not in film.seen
+    assert film.shoot(11).last.state == "vacant"
 
 
 def noise(level, spread):
