@@ -10,6 +10,7 @@ from towerwatch.vision.face import Face
 from towerwatch.vision.patches import Square, square_view
 from towerwatch.vision.search import Search
 from towerwatch.vision.template import Template
+from towerwatch.vision.usual import Usual
 
 # The template leaves out the face's outline, and with it the background.
 _TEMPLATE_SCALE = 0.7
@@ -35,6 +36,7 @@ class FaceTracker:
         self._search = Search(self._cascade)
         self._last: Face | None = None
         self._template: Template | None = None
+        self._height_px = Usual()
         self._confirmed_s = self._alive_s = self._nearby_s = self._rival_s = -math.inf
         self.body: Body | None = None
         """What was around the face, for as long as it is still there."""
@@ -50,6 +52,7 @@ class FaceTracker:
         if self._template and self._last:
             if face := self._follow(frame, self._template, self._last):
                 self._last = face
+                self._height_px.add(frame.time_s, face.square.side_px)
                 return self._rival(frame, face) or face
             self._template, self._search = None, Search(self._cascade)
         return self._find(frame)
@@ -88,6 +91,9 @@ class FaceTracker:
         else:
             seat = self._last.square
             faces = self._nearby(frame, seat) or self._search.faces(frame)
+            # Someone who works behind the empty seat must not make it `normal`.
+            least_px = min(self._height_px.value or 0, seat.side_px) / _RIVAL_SCALE
+            faces = [face for face in faces if face.square.side_px > least_px]
             at_seat = [face for face in faces if seat.misfit(face.square) < _SEAT_RADIUS]
             if at_seat or self._seat_is_kept(frame.time_s):
                 faces = sorted(at_seat, key=lambda face: seat.misfit(face.square))[:1]

@@ -72,6 +72,13 @@ def test_the_person_who_sits_down_replaces_a_face_in_the_background():
     assert film.last.state == "asleep"
 
 
+def test_a_face_in_the_background_does_not_fill_the_seat():
+    behind = person(x=0.87, y=0.15, eye_spacing=0.08)
+    film = Film().shoot(3, behind, person()).shoot(12, behind)
+    assert film.last.state == "vacant"
+    assert film.shoot(4, behind, person(lid=0, x=0.4, eye_spacing=0.13)).last.state == "asleep"
+
+
 @pytest.mark.parametrize("pitch_deg", [0, 32], ids=["looking ahead", "looking down"])
 def test_leaving_the_seat_is_vacant(pitch_deg):
     lid = 0.15 if pitch_deg else 1
