@@ -4,7 +4,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from towerwatch.errors import InputError
-from towerwatch.tables import as_text, read_table
+from towerwatch.tables.layout import read_table
+from towerwatch.tables.text import as_text
 
 
 def table(folder, text):

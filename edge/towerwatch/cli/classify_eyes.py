@@ -15,7 +15,7 @@ def classify_eyes(
     ] = None,
 ) -> None:
     """Print, as CSV, the probability that each eye crop is closed."""
-    from towerwatch.tables import as_text
+    from towerwatch.tables.text import as_text
     from towerwatch.vision.classifier import EyeClassifier, to_crop
     from towerwatch.vision.pictures import read_pictures
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from towerwatch.errors import InputError, require_file
-from towerwatch.tables import read_table
+from towerwatch.tables.layout import read_table
 from towerwatch_training.fusion.dataset import ALERT, FATIGUED, HIGHEST_RATING, state_of_rating
 
 _SPELLINGS = {

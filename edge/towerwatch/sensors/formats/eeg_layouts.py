@@ -12,7 +12,8 @@ from towerwatch.sensors.formats.stamps import UNIX_TIME_S
 from towerwatch.sensors.formats.time_column import find_time
 from towerwatch.sensors.montage import is_numbered, position, split_unit
 from towerwatch.sensors.settings import EegSettings
-from towerwatch.tables import Table, is_time_of_day
+from towerwatch.tables.table import Table
+from towerwatch.tables.text import is_time_of_day
 
 _STATED_RATE = re.compile(
     r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bfs)\W*(?:hz\W*)?(\d+(?:\.\d+)?)", re.IGNORECASE

@@ -15,7 +15,8 @@ from towerwatch.sensors.formats.stamps import Stamps, none_before_zero
 from towerwatch.sensors.formats.time_column import TimedRows, by_time, unknown_rate
 from towerwatch.sensors.montage import choose_channels, split_unit
 from towerwatch.sensors.settings import EegSettings
-from towerwatch.tables import Table, read_table
+from towerwatch.tables.layout import read_table
+from towerwatch.tables.table import Table
 
 _ROUNDINGS = 10.0 ** np.arange(2, -7, -1)
 _WHOLE_TOLERANCE = 1e-3

@@ -13,7 +13,8 @@ from towerwatch.sensors.formats.time_column import TimedRows, by_time, find_time
 from towerwatch.sensors.gaze_columns import GazeColumns
 from towerwatch.sensors.gaze_names import column_named, meaning
 from towerwatch.sensors.settings import GazeSettings
-from towerwatch.tables import Table, read_table
+from towerwatch.tables.layout import read_table
+from towerwatch.tables.table import Table
 
 _PUPIL_GAZE = "gaze.csv"
 # Neon's export keeps pupils and eyelids in a second file.

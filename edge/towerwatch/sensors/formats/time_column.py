@@ -10,7 +10,8 @@ from towerwatch.errors import InputError
 from towerwatch.samples import Floats
 from towerwatch.sensors.formats.stamps import UNIX_TIME_S
 from towerwatch.sensors.settings import SignalSettings
-from towerwatch.tables import Table, is_time_of_day
+from towerwatch.tables.table import Table
+from towerwatch.tables.text import is_time_of_day
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _UNIT_NAMES = {

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from tests.support.fake_files import XdfWriter, brain_uv, write_edf, write_neon, write_table, write_tobii
 from tests.support.fake_tobii import TRACKED
-from towerwatch import tables
 from towerwatch.errors import InputError
 from towerwatch.sensors.formats import edf, neon, time_column, tobii, xdf
 from towerwatch.sensors.recorded import open_recorded
@@ -106,7 +105,7 @@ def test_a_file_of_the_other_kind_is_refused(name, tmp_path):
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_longer_file_needs_no_more_memory_and_loses_nothing_between_chunks(name, tmp_path, monkeypatch):
     # Small chunks make a minute stand for hours.
-    monkeypatch.setattr(tables, "_CHUNK_CHARACTERS", 4000)
+    monkeypatch.setattr("towerwatch.tables.table._CHUNK_CHARACTERS", 4000)
     monkeypatch.setattr(time_column, "_HEAD_ROWS", 200)
     monkeypatch.setattr(edf, "_CHUNK_BYTES", 2000)
     monkeypatch.setattr(tobii, "_CHUNK_BYTES", 20_000)
