@@ -4,7 +4,7 @@ import logging
 import os
 import queue
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from glob import escape
@@ -119,6 +119,8 @@ class Recorder:
             with open(self.path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 # An index would grow in memory for as long as the recording does.
                 writer = Writer(file, index_types=IndexType.NONE)
+                # mcap 1.6 keeps an entry for each chunk even so: 70 MB a day.
+                vars(writer)["_Writer__chunk_indices"] = deque(maxlen=0)
                 writer.start()
                 writer.add_metadata(HEADER_NAME, {"header": self._header.model_dump_json()})
                 writer.flush()

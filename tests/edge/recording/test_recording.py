@@ -3,6 +3,7 @@ import resource
 import signal
 import stat
 import struct
+import tracemalloc
 
 import msgpack
 import numpy as np
@@ -19,6 +20,7 @@ from towerwatch.errors import InputError
 from towerwatch.evidence import EyeReading
 from towerwatch.recording.entries import FacePicture, Step, TimedCommand
 from towerwatch.recording.reader import Recording
+from towerwatch.recording.writer import Recorder
 from towerwatch.runtime.replay import RecordingReplay
 from towerwatch.samples import EegBlock, GazeBlock
 from towerwatch.simulator.shift import Shift
@@ -171,3 +173,18 @@ def test_format_1_opens_whole(tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(InputError, match="upgrade"):
         Recording(write_format_1(tmp_path / "two.mcap", version=2))
+
+
+def test_a_long_recording_needs_no_more_memory(tmp_path):
+    config = load_console(None, None, {"camera": "0"})
+    held_bytes = []
+    tracemalloc.start()
+    try:
+        with Recorder(config, tmp_path / "long.mcap", "boot", 0.0, 0.0, patient=True) as recorder:
+            for second in range(1, 4001):
+                recorder.add(Step(second, second))
+                if second % 2000 == 0:
+                    held_bytes.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert held_bytes[1] - held_bytes[0] < 200_000
