@@ -227,3 +227,11 @@ def test_any_story_keeps_each_alarm_in_order_and_catches_sleep(scenes):
         assert phases[0] == "raised"
         assert phases[1:] in ([], ["escalated"], ["cleared"], ["escalated", "cleared"])
     assert [state.seq for state in story.states] == list(range(len(story.states)))
+
+
+def test_eyes_seen_only_shut_and_only_now_and_then_are_not_normal():
+    story = Story().play(5, OPEN)
+    for _ in range(4):
+        story.play(1, SHUT).play(1, HIDDEN)
+    assert story.last.state == "unknown"
+    assert story.play(1, OPEN).last.state == "normal"

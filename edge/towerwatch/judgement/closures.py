@@ -91,10 +91,10 @@ class Closures:
         if time_s - self._observed_s > self._period_s + self._gap_s:
             self._observed_since_s = time_s
         self._observed_s = time_s
-        if time_s - self._observed_since_s >= _WATCHING_AFTER_S:
+        # Scraps of a closure tell nothing: a sleeper seen only now and then must not pass for awake.
+        telling = not closed or self._extend_closure(time_s) >= self._settings.microsleep_s
+        if telling and time_s - self._observed_since_s >= _WATCHING_AFTER_S:
             self.watched_s = time_s
-        if closed:
-            self._extend_closure(time_s)
 
     def take_longest_s(self) -> float:
         """The longest closure since the last call."""
@@ -151,7 +151,8 @@ class Closures:
         if outweighed or until_s - closure.shut_until_s > self._gap_s:
             self._end_closure()
 
-    def _extend_closure(self, time_s: float) -> None:
+    def _extend_closure(self, time_s: float) -> float:
+        """Returns the closure's length so far."""
         if self._closure is None:
             self._closure = _OngoingClosure(start_s=time_s, shut_until_s=time_s)
         duration_s = time_s - self._closure.start_s + TIME_TOLERANCE_S
@@ -161,6 +162,7 @@ class Closures:
         self.longest_s = max(self.longest_s, duration_s)
         if duration_s >= self._settings.microsleep_s:
             self._open_since_microsleep_s = 0.0
+        return duration_s
 
     def _end_closure(self) -> None:
         closure, self._closure = self._closure, None
