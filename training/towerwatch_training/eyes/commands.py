@@ -26,7 +26,7 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
 def pretrain(
     data: Data,
     out: Out = Path("pretrained.safetensors"),
-    size: Annotated[Size | None, Option(help="slim (the default and the shipped size) or paper.")] = None,
+    size: Annotated[Size | None, Option(help="slim is the default and the shipped size.")] = None,
     start: Annotated[Path | None, Option(help="Go on from this checkpoint, or from `shipped`.")] = None,
     teacher: Annotated[Path | None, Option(help="Distil from this checkpoint.")] = None,
     steps: Steps = 8000,

@@ -12,6 +12,7 @@ UNSTATED_TERMS = "not stated"
 
 class Size(str, Enum):
     slim = "slim"
+    medium = "medium"
     paper = "paper"
 
 
