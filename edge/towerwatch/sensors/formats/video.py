@@ -14,6 +14,8 @@ from towerwatch.sensors.opencv import capture
 
 # FFmpeg will also draw a text file as if on a terminal.
 _TEXT_CODECS = (b"ansi", b"bint", b"xbin")
+# Bare H.264, H.265 and MJPEG hold no times. FFmpeg takes them for 25 fps, which would mistime every closure.
+_BARE_STREAM_STARTS = (b"\0\0\0\1", b"\xff\xd8")
 _FALLBACK_FPS = 30.0
 _DAMAGED_FRAMES_IN_A_ROW = 100
 # Containers round their length, and a sound track may outlast the picture.
@@ -22,7 +24,9 @@ _END_SLACK_FRACTION = 0.1
 
 
 def read(path: Path) -> Contents:
-    _require_whole_riff(path)
+    with path.open("rb") as file:
+        head = file.read(8)
+    _require_whole_riff(path, head)
     with capture(str(path.resolve()), cv2.CAP_FFMPEG) as video:
         codec = (int(video.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
         fps = video.get(cv2.CAP_PROP_FPS)
@@ -32,6 +36,11 @@ def read(path: Path) -> Contents:
     if len(first_times_s) < 2:
         raise InputError(
             f"{path} is not a video, or is cut short; give a whole video file such as MP4 or AVI"
+        )
+    if head.startswith(_BARE_STREAM_STARTS):
+        raise InputError(
+            f"{path} is a bare stream that holds no times; "
+            "give it its frame rate with `ffmpeg -r FPS -i FILE -c copy clip.mp4`"
         )
     start_s = first_times_s[0]
 
@@ -58,10 +67,9 @@ def _grabs(video: cv2.VideoCapture, fps: float) -> Iterator[float]:
         yield time_s
 
 
-def _require_whole_riff(path: Path) -> None:
+def _require_whole_riff(path: Path, head: bytes) -> None:
     """An AVI file states its size, so it need not be played to the end to find it cut."""
-    with path.open("rb") as file:
-        magic, size = file.read(4), int.from_bytes(file.read(4), "little")
+    magic, size = head[:4], int.from_bytes(head[4:], "little")
     written_to_a_pipe = size == 2**32 - 1
     if magic == b"RIFF" and not written_to_a_pipe and path.stat().st_size < size:
         raise InputError(f"{path} is cut short at {path.stat().st_size} of its {size} bytes; copy it again")

@@ -40,6 +40,13 @@ def test_ffmpeg_adds_no_line_to_a_refusal(tmp_path, monkeypatch):
     assert_refused(run("replay", "--camera", path), "cut short")
 
 
+def test_a_bare_stream_is_not_played_at_a_guessed_rate(tmp_path):
+    picture = cv2.imencode(".jpg", np.zeros((48, 64), np.uint8))[1].tobytes()
+    (tmp_path / "dump.mjpeg").write_bytes(10 * picture)
+    with pytest.raises(InputError, match="holds no times"):
+        frames(tmp_path / "dump.mjpeg")
+
+
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("not a video\n" * 5000)
     (tmp_path / "empty.avi").touch()
