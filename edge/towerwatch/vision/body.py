@@ -12,7 +12,7 @@ from towerwatch.vision.template import Snapshot
 _SHOULDERS_OFFSET, _SHOULDERS_SCALE = 1.1j, 1.8
 _HEAD_SCALE, _OUTLINE_SCALE = 1.5, 1.2
 _SAME_SHOULDERS_LIKENESS = 0.7
-# A head behind hands keeps about 0.8 of its likeness, and the room behind a head has under 0.6.
+# A head behind hands keeps about 0.8 of its likeness, and the room behind it about 0.4.
 _SAME_OUTLINE_LIKENESS = 0.65
 _STILL_HEAD_LIKENESS = 0.85
 _LIFE_LASTS_S = 10.0
