@@ -91,9 +91,12 @@ class Closures:
         if time_s - self._observed_s > self._period_s + self._gap_s:
             self._observed_since_s = time_s
         self._observed_s = time_s
-        # Scraps of a closure tell nothing: a sleeper seen only now and then must not pass for awake.
-        telling = not closed or self._extend_closure(time_s) >= self._settings.microsleep_s
-        if telling and time_s - self._observed_since_s >= _WATCHING_AFTER_S:
+        if closed:
+            closure_s = self._extend_closure(time_s)
+            # Scraps of a closure tell nothing: a sleeper seen only now and then must not pass for awake.
+            if closure_s < self._settings.microsleep_s:
+                return
+        if time_s - self._observed_since_s >= _WATCHING_AFTER_S:
             self.watched_s = time_s
 
     def take_longest_s(self) -> float:
