@@ -7,27 +7,23 @@ from pydantic import ValidationError
 
 from towerwatch.errors import InputError, require_file
 from towerwatch.fusion.card import CARD_KEY, FORMAT_VERSION, VERSION_KEY, Card
+from towerwatch.onnx_session import load_session
 from towerwatch.samples import Floats
 from towerwatch.signals.names import FEATURE_NAMES
 from towerwatch.strict import first_problem
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "models" / "geef_net.onnx"
 
-_FATAL_ONLY = 4
 _REMEDY = "make one with `towerwatch-export fusion`"
 
 
 class FusionModel:
     def __init__(self, path: Path) -> None:
-        # Imported here because most consoles have no model, and it costs 40 MB.
-        import onnxruntime
-
         self.path = require_file(path, "fusion model")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = _FATAL_ONLY
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = load_session(path)
+        except ImportError:
+            raise
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise InputError(f"fusion model {path} is not a whole ONNX file; {_REMEDY}") from error
         self.card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)

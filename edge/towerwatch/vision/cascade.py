@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import os
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from towerwatch.errors import InputError
+from towerwatch.onnx_session import load_session
 from towerwatch.samples import Image
 from towerwatch.vision.face import Face
 from towerwatch.vision.patches import Square, View, cut, stretched
@@ -107,14 +107,7 @@ def _load(name: str) -> Any:
     path = _NETS / f"{name}.onnx"
     if not path.is_file():
         raise InputError(f"face model {path} is missing; install towerwatch again with pip, which builds it")
-    # onnxruntime reports home unless this is set before its first import.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return load_session(path)
 
 
 def _run(net: Any, patch: Image) -> NDArray[np.float32]:
