@@ -22,7 +22,7 @@ from towerwatch.evidence import EyeReading
 from towerwatch.judgement.closures import Closures
 from towerwatch.judgement.observer import Input
 from towerwatch.monitor import Monitor
-from towerwatch.runtime.live import LiveConsole
+from towerwatch.runtime.live import LiveConsole, Stop
 from towerwatch.simulator.shift import Shift
 
 _SHIFT = Shift((("rested", 1.7), ("eyes_shut", 3.4)))
@@ -44,7 +44,7 @@ def _crossing_times_s(url: str, name: str, folder: Path, seconds: float) -> list
             readings.append(sample)
         feed(monitor, sample)
 
-    stop = threading.Event()
+    stop = Stop()
     console = LiveConsole(config, _SHIFT)
     threading.Timer(seconds, stop.set).start()
     with patch.object(Monitor, "feed", note_and_feed):

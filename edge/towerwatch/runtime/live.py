@@ -4,7 +4,6 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from threading import Event
 from typing import TYPE_CHECKING, Protocol
 
 from towerwatch.bus.local import LocalCommands
@@ -31,9 +30,22 @@ class View(Output, Protocol):
     def announce(self, availability: Availability) -> None: ...
 
 
+class Stop:
+    """Not a threading.Event, whose lock deadlocks when a second signal interrupts the first handler."""
+
+    def __init__(self) -> None:
+        self._asked = False
+
+    def set(self) -> None:
+        self._asked = True
+
+    def is_set(self) -> bool:
+        return self._asked
+
+
 @contextmanager
-def stop_on_signals() -> Iterator[Event]:
-    stop = Event()
+def stop_on_signals() -> Iterator[Stop]:
+    stop = Stop()
     signals = (signal.SIGINT, signal.SIGTERM)
     previous = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
     try:
@@ -55,7 +67,7 @@ class LiveConsole:
         self._local = LocalCommands(config.state_dir, config.site, config.console)
         self._publisher: Publisher | None = None
 
-    def run(self, stop: Event, view: View | None = None) -> None:
+    def run(self, stop: Stop, view: View | None = None) -> None:
         pipeline = self._pipeline
         with ExitStack() as stack:
             # Closed last, so that a sensor that is slow to let go cannot delay the farewell.
@@ -87,7 +99,7 @@ class LiveConsole:
             pipeline.outputs.append(publisher)
             pipeline.monitor.close_alarms_of_last_run(publisher.open_events())
 
-    def _loop(self, stop: Event) -> None:
+    def _loop(self, stop: Stop) -> None:
         pipeline, chores_due_s = self._pipeline, 0.0
         while not stop.is_set():
             for sample in self._sensors.take(_IDLE_S):
