@@ -22,7 +22,7 @@ NOT_AN_EYE_WEIGHT = 0.5
 TEACHER_WEIGHT = 0.7
 
 
-def pretrain(network: Dfnn, eyes: EyeSet, steps: int, teacher: Dfnn | None = None) -> None:
+def pretrain(network: Dfnn, eyes: EyeSet, steps: int, teacher: nn.Module | None = None) -> None:
     """Each branch learns from its own loss; they share nothing but the batches."""
     network.train()
     _fit([network.dcnn, network.dnn], eyes, steps, PRETRAIN_RATE, teacher)
@@ -38,7 +38,7 @@ def fine_tune(network: Dfnn, eyes: EyeSet, steps: int) -> None:
     network.eval()
 
 
-def _fit(models: Sequence[nn.Module], eyes: EyeSet, steps: int, rate: float, teacher: Dfnn | None) -> None:
+def _fit(models: Sequence[nn.Module], eyes: EyeSet, steps: int, rate: float, teacher: nn.Module | None) -> None:
     optimisers = _optimisers(
         [value for model in models for value in model.parameters() if value.requires_grad], rate
     )
@@ -46,20 +46,22 @@ def _fit(models: Sequence[nn.Module], eyes: EyeSet, steps: int, rate: float, tea
         torch.optim.lr_scheduler.LambdaLR(optimiser, _rise_and_fall(steps)) for optimiser in optimisers
     ]
     batches = Batches(eyes)
-    # Twice as fast where the processor has bfloat16, and far slower where it is emulated.
-    short_floats = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     with progress_bar("Training", steps) as done:
         for step in range(steps):
-            batch = next(batches)
-            with torch.autocast("cpu", torch.bfloat16, enabled=short_floats):
-                targets = _targets(batch, teacher)
-                losses = [_loss(model(batch.inputs).float(), targets) for model in models]
-            torch.stack(losses).sum().backward()
+            batch_loss(models, next(batches), teacher).backward()
             for optimiser, schedule in zip(optimisers, schedules, strict=True):
                 optimiser.step()
                 optimiser.zero_grad()
                 schedule.step()
             done(step + 1)
+
+
+def batch_loss(models: Sequence[nn.Module], batch: Batch, teacher: nn.Module | None) -> Tensor:
+    # Twice as fast where the processor has bfloat16, and far slower where it is emulated.
+    short_floats = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    with torch.autocast("cpu", torch.bfloat16, enabled=short_floats):
+        targets = _targets(batch, teacher)
+        return torch.stack([_loss(model(batch.inputs).float(), targets) for model in models]).sum()
 
 
 def _optimisers(values: list[nn.Parameter], rate: float) -> list[torch.optim.Optimizer]:
@@ -77,7 +79,7 @@ def _rise_and_fall(steps: int) -> Callable[[int], float]:
 
 
 @torch.no_grad()
-def _targets(batch: Batch, teacher: Dfnn | None) -> Tensor:
+def _targets(batch: Batch, teacher: nn.Module | None) -> Tensor:
     targets = torch.zeros(len(batch.inputs), OUTPUTS)
     targets[:EYES, CLOSED] = batch.closed
     targets[EYES:, NOT_AN_EYE] = 1
