@@ -1,12 +1,18 @@
-"""Build hook: converts the `mtcnn` package's weights to three ONNX nets, which travel in the wheel.
+"""Build hook: puts MTCNN and three MediaPipe models in the wheel, each from its makers' package.
 
-`python hatch_build.py` does the same in a checkout. Each net takes a grey uint8 image (1, 1, height, width)
-and returns, along axis 1: face logit, box offsets (left, top, right, bottom) and, from O-Net, five
-landmarks (all x, then all y). Offsets and landmarks are fractions of the input's side.
+`python hatch_build.py` does the same in a checkout. MTCNN becomes three ONNX nets.
+Each takes a grey uint8 image (1, 1, height, width) and returns, along axis 1: face logit, box offsets
+(left, top, right, bottom) and, from O-Net, five landmarks (all x, then all y). Offsets and landmarks are
+fractions of the input's side.
 """
 
 import os
+import subprocess
+import sys
+import tempfile
+import zipfile
 from collections.abc import Iterator
+from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -20,7 +26,16 @@ from onnx import TensorProto, helper, numpy_helper
 
 Weights = NDArray[np.float32]
 
-FOLDER = Path("edge/towerwatch/models/mtcnn")
+MODELS = Path("edge/towerwatch/models")
+MEDIAPIPE = "mediapipe==0.10.21"
+MEDIAPIPE_SHA256 = {
+    "LICENSE": "8707eef0533987efc5b155d64761eeb6e20793f50b9bd1a68dad1cf4719d0ed8",
+    "face_detection_short_range.tflite": "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
+    "face_landmark.tflite": "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
+    "selfie_segmentation_landscape.tflite": (
+        "a77d03f4659b9f6b6c1f5106947bf40e99d7655094b6527f214ea7d451106edd"
+    ),
+}
 OPSET, IR_VERSION = 17, 8
 MID_GREY, GREY_SCALE = 127.5, 128.0
 # The size of the max-pool after each convolution (0 for none), and whether it covers a ragged edge.
@@ -104,25 +119,56 @@ def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
-def write_nets(root: Path) -> None:
+def mtcnn_files() -> dict[str, bytes]:
     # Importing mtcnn would need TensorFlow, so its files are found through its metadata.
     package_files = {file.name: file.locate() for file in metadata.files("mtcnn") or ()}
     contents = {"LICENSE": Path(package_files["LICENSE"]).read_bytes()}
     for name in POOLS:
         model = convert(name, joblib.load(package_files[f"{name}.lz4"]))
         contents[f"{name}.onnx"] = model.SerializeToString()
-    (root / FOLDER).mkdir(parents=True, exist_ok=True)
+    return contents
+
+
+def mediapipe_files() -> dict[str, bytes]:
+    """The wheel needs NumPy 1 and much else, so it is fetched and never installed. Any platform's will do."""
+    with tempfile.TemporaryDirectory() as folder:
+        download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+        download += ["--platform=manylinux_2_28_x86_64", "--python-version=3.11", f"--dest={folder}"]
+        subprocess.run([*download, MEDIAPIPE], check=True)
+        with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+            paths = {Path(path).name: path for path in wheel.namelist()}
+            return {name: wheel.read(paths[name]) for name in MEDIAPIPE_SHA256}
+
+
+def holds_mediapipe(folder: Path) -> bool:
+    return all(
+        (folder / name).is_file() and sha256((folder / name).read_bytes()).hexdigest() == pinned
+        for name, pinned in MEDIAPIPE_SHA256.items()
+    )
+
+
+def write_files(folder: Path, contents: dict[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         # A console that runs from this checkout must never read half a file.
-        partial = root / FOLDER.parent / f".{name}.{os.getpid()}"
+        partial = folder.parent / f".{name}.{os.getpid()}"
         partial.write_bytes(content)
-        partial.replace(root / FOLDER / name)
+        partial.replace(folder / name)
 
 
-class MtcnnHook(BuildHookInterface):  # type: ignore[type-arg]
+def write_models(root: Path) -> None:
+    write_files(root / MODELS / "mtcnn", mtcnn_files())
+    folder = root / MODELS / "mediapipe"
+    if not holds_mediapipe(folder):
+        write_files(folder, mediapipe_files())
+    if not holds_mediapipe(folder):
+        raise RuntimeError(f"the models in {MEDIAPIPE} differ from their pinned hashes")
+
+
+class ModelsHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        write_nets(Path(self.root))
+        write_models(Path(self.root))
 
 
 if __name__ == "__main__":
-    write_nets(Path(__file__).parent)
+    write_models(Path(__file__).parent)

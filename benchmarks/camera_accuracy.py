@@ -1,7 +1,9 @@
-"""Blinks and alarms on the recorded clips, and on spoiled copies of them, with default settings."""
+"""Blinks and closures on the recorded clips, and on spoiled copies of them, with default settings."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from rich.console import Console
 from rich.table import Table
@@ -12,35 +14,39 @@ from benchmarks.camera_clips import (
     LONG_CLOSURES,
     SPOILERS,
     BlinkScore,
+    Judged,
     Spoiler,
     blink_labels,
     clips,
     decode,
-    read_eyes,
-    worst_state,
+    judge,
+    measure,
 )
 
 AS_RECORDED = "as recorded"
+AWAKE = ("0", *AWAKE_PREFIXES, "yawn")
+
+Test = Callable[[Judged], object]
+COUNTS: dict[str, tuple[tuple[str, ...], Test]] = {
+    "Closures answered": (("eye_closed",), attrgetter("answered")),
+    "Long ones asleep": (LONG_CLOSURES, lambda clip: clip.worst == "asleep"),
+    "Awake: alarms": (AWAKE, lambda clip: clip.worst in ALARMS),
+    "Awake: asleep": (AWAKE, lambda clip: clip.worst == "asleep"),
+    "Awake: nudged": (AWAKE, attrgetter("nudges")),
+    "Awake: never judged": (AWAKE, attrgetter("never_judged")),
+}
 
 
 @dataclass
 class Outcome:
-    states: dict[str, str] = field(default_factory=dict)
-    """The worst state that each clip reached."""
+    clips: dict[str, Judged] = field(default_factory=dict)
     blinks: BlinkScore = field(default_factory=BlinkScore)
 
-    def count(self, prefixes: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[int, int]:
-        """Of the clips whose names start so: how many reached a wanted state, and how many there are."""
-        states = [state for name, state in self.states.items() if name.startswith(prefixes)]
-        return sum(state in wanted for state in states), len(states)
-
-    def changes_from(self, original: "Outcome") -> list[str]:
-        """Scored clips that reached another state, other than `unknown`."""
-        return [
-            f"{name}: {original.states[name]} to {state}"
-            for name, state in self.states.items()
-            if state not in (original.states[name], "unknown") and not name.startswith("yawn")
-        ]
+    def count(self, what: str) -> tuple[int, int]:
+        """Of the clips that it concerns: of how many it holds, and how many there are."""
+        prefixes, holds = COUNTS[what]
+        each = [bool(holds(clip)) for name, clip in self.clips.items() if name.startswith(prefixes)]
+        return sum(each), len(each)
 
 
 def evaluate(spoilers: dict[str, Spoiler]) -> dict[str, Outcome]:
@@ -50,36 +56,24 @@ def evaluate(spoilers: dict[str, Spoiler]) -> dict[str, Outcome]:
     for path in clips("zju") + clips("nir"):
         original = decode(path)
         for name, spoil in versions.items():
-            readings = read_eyes(spoil(original))
-            outcomes[name].states[path.stem] = worst_state(readings)
-            if path.stem in labels and len(readings) == len(original):
-                outcomes[name].blinks.add(readings, labels[path.stem])
+            outcomes[name].clips[path.stem] = judged = judge(measure(spoil(original)))
+            if path.stem in labels and len(judged.sights) == len(original):
+                outcomes[name].blinks.add(judged.sights, labels[path.stem])
     return outcomes
 
 
 def main() -> None:
-    outcomes = evaluate(SPOILERS)
-    counts = {
-        "ZJU alarms": (("0",), ALARMS),
-        "Closed caught": (("eye_closed",), ALARMS),
-        "Long closures asleep": (LONG_CLOSURES, ("asleep",)),
-        "False alarms": (AWAKE_PREFIXES, ALARMS),
-        "False sleeps": (AWAKE_PREFIXES, ("asleep",)),
-        "Yawns that alarm": (("yawn",), ALARMS),
-        "Only unknown": (("",), ("unknown",)),
-    }
-    table = Table("Clips", "Blink F1", *counts)
+    outcomes, console = evaluate(SPOILERS), Console(markup=False, highlight=False, width=140)
+    table = Table("Clips", "Blink F1", *COUNTS)
     for name, outcome in outcomes.items():
         f1 = f"{outcome.blinks.f1:.3f}" if outcome.blinks.matched else ""
-        table.add_row(name, f1, *("{}/{}".format(*outcome.count(*which)) for which in counts.values()))
-    console, original = Console(markup=False, highlight=False), outcomes[AS_RECORDED]
-    console.print(table, original.blinks)
-    for clip, state in original.states.items():
-        if clip.startswith(AWAKE_PREFIXES) and state in ALARMS:
-            console.print(f"False alarm, {clip}: {state}")
+        table.add_row(name, f1, *("{}/{}".format(*outcome.count(what)) for what in COUNTS))
+    console.print(table, outcomes[AS_RECORDED].blinks)
     for name, outcome in outcomes.items():
-        for change in outcome.changes_from(original):
-            console.print(f"{name.capitalize()}, {change}")
+        for clip, judged in outcome.clips.items():
+            missed = clip in LONG_CLOSURES and judged.worst != "asleep"
+            if missed or (clip.startswith(AWAKE) and judged.worst in ALARMS):
+                console.print(f"{name.capitalize()}, {clip}: {judged.worst}, {judged.nudges} nudges")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ import csv
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ import numpy as np
 
 from towerwatch.config import load_console
 from towerwatch.errors import InputError
-from towerwatch.evidence import EyeReading
+from towerwatch.inputs import Step
+from towerwatch.judgement.camera import Sight
+from towerwatch.measures import Measures
 from towerwatch.messages import State
 from towerwatch.monitor import Monitor
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.recorded import open_recorded
 from towerwatch.sensors.settings import CameraSettings
-from towerwatch.vision.reader import EyeReader
+from towerwatch.vision.reader import FrameReader
 
 SEVERITY = ("unknown", "vacant", "normal", "fatigued", "asleep")
 ALARMS = ("fatigued", "asleep")
@@ -33,9 +36,13 @@ _RESAMPLED_FPS = 15
 Spoiler = Callable[[list[Frame]], list[Frame]]
 
 
+def data_folder() -> Path:
+    return Path(os.environ.get("TOWERWATCH_DATA", ""))
+
+
 def clips(name: str) -> list[Path]:
-    """`zju` or `nir`."""
-    folder = Path(os.environ.get("TOWERWATCH_DATA", "")) / "video" / name
+    """A folder of `video`, such as `zju` or `nir`."""
+    folder = data_folder() / "video" / name
     paths = sorted(path for path in folder.glob("*") if path.suffix in (".avi", ".mp4"))
     if not paths:
         raise InputError(f"no clips in {folder}; set TOWERWATCH_DATA to the folder of real recordings")
@@ -47,19 +54,58 @@ def decode(path: Path) -> list[Frame]:
     return [frame for frame in open_recorded(settings) if isinstance(frame, Frame)]
 
 
-def read_eyes(frames: Iterable[Frame]) -> list[EyeReading]:
-    return list(map(EyeReader().read, frames))
+def measure(frames: Iterable[Frame]) -> list[Measures]:
+    return list(map(FrameReader().read, frames))
 
 
-def worst_state(readings: Iterable[EyeReading]) -> str:
-    """What the default policy makes of the readings, from a cold start."""
-    monitor = Monitor(load_console(None, "benchmark", {"camera": "0"}), 0.0, "benchmark")
-    states = {"unknown"}
-    for reading in readings:
-        monitor.feed(reading)
-        messages = monitor.step(reading.time_s, reading.time_s)
-        states.update(message.state for message in messages if isinstance(message, State))
-    return max(states, key=SEVERITY.index)
+@dataclass
+class Judged:
+    """What the default policy made of a clip, from a cold start."""
+
+    states: list[State] = field(default_factory=list)
+    sights: list[Sight] = field(default_factory=list)
+
+    @property
+    def worst(self) -> str:
+        return max((state.state for state in self.states), key=SEVERITY.index)
+
+    @property
+    def nudges(self) -> int:
+        return sum(now.nudge and not before.nudge for before, now in pairwise(self.states))
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.nudges) or self.worst in ALARMS
+
+    @property
+    def never_judged(self) -> bool:
+        return self.worst in ("unknown", "vacant") and not self.nudges
+
+    @property
+    def yawns(self) -> int:
+        return max(state.yawns or 0 for state in self.states)
+
+    @property
+    def seconds(self) -> float:
+        return self.sights[-1].measures.time_s if self.sights else self.states[-1].uptime_s
+
+    @property
+    def unknown_s(self) -> float:
+        ends_s = [*(state.uptime_s for state in self.states[1:]), self.seconds]
+        return sum(
+            end_s - s.uptime_s for s, end_s in zip(self.states, ends_s, strict=True) if s.state == "unknown"
+        )
+
+
+def judge(measures: Sequence[Measures]) -> Judged:
+    monitor, judged = Monitor(load_console(None, "benchmark", {"camera": "0"}), 0.0, "benchmark"), Judged()
+    for seen in measures:
+        monitor.take(seen)
+        judged.sights.append(monitor.sight)
+        if monitor.is_due(seen.time_s):
+            outcomes = monitor.take(Step(seen.time_s, seen.time_s))
+            judged.states += [outcome for outcome in outcomes if isinstance(outcome, State)]
+    return judged
 
 
 @dataclass
@@ -72,7 +118,7 @@ class BlinkScore:
     def f1(self) -> float:
         return 2 * self.matched / (2 * self.matched + self.missed + self.spurious)
 
-    def add(self, readings: Sequence[EyeReading], blink_ids: dict[int, int]) -> None:
+    def add(self, readings: Sequence[Sight], blink_ids: dict[int, int]) -> None:
         """A run of closed frames that overlaps a labelled blink matches it, one to one."""
         blinks = defaultdict(list)
         for index, blink_id in blink_ids.items():
@@ -131,6 +177,12 @@ def _resampled(frames: list[Frame]) -> list[Frame]:
     ]
 
 
+def _flashed(frames: list[Frame]) -> list[Frame]:
+    """As an infrared camera that lights every other frame sees a dark room."""
+    dark = _exposed(0.03)(frames)
+    return [(frames, dark)[index % 2][index] for index in range(len(frames))]
+
+
 SPOILERS: dict[str, Spoiler] = {
     "darkened to 0.3": _exposed(0.3),
     "overexposed by 1.5": _exposed(1.5),
@@ -141,4 +193,5 @@ SPOILERS: dict[str, Spoiler] = {
     "half size": _rescaled(1 / 2),
     "third size": _rescaled(1 / 3),
     "15 fps": _resampled,
+    "lit every other frame": _flashed,
 }

@@ -18,10 +18,12 @@ import numpy as np
 
 from benchmarks.camera_clips import clips, decode
 from benchmarks.table import Row, print_rows
+from towerwatch.config import load_console
+from towerwatch.judgement.camera import Camera
 from towerwatch.samples import Frame
 from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look, Place, Pose, draw_person
-from towerwatch.vision.reader import EyeReader
+from towerwatch.vision.reader import FrameReader
 
 PEER = "mediapipe==0.10.21"
 SIZE_PX, FPS, SCENE_S = (640, 480), 30, 20
@@ -51,10 +53,11 @@ def one_core() -> Iterator[None]:
 
 def cpu_s(frames: Iterable[Frame]) -> float:
     """From a cold start, with the models loaded."""
-    reader, total_s = EyeReader(), 0.0
+    config = load_console(None, None, {"camera": "0"})
+    reader, camera, total_s = FrameReader(), Camera(config.policy, 0.0), 0.0
     for frame in frames:
         start_s = time.process_time()
-        reader.read(frame)
+        camera.see(reader.read(frame))
         total_s += time.process_time() - start_s
     return total_s
 
@@ -121,7 +124,7 @@ def empty_seat() -> list[Row]:
         )
     delays_s = []
     for arrives_s in np.linspace(3, 5, ARRIVALS).tolist():
-        readings = map(EyeReader().read, film(arrives_s, arrives_s + 2))
+        readings = map(FrameReader().read, film(arrives_s, arrives_s + 2))
         delays_s.append(next((r.time_s for r in readings if r.face), np.inf) - arrives_s)
     slowest = f"{max(delays_s):.2f} s"
     return [*rows, Row(f"Finding a face, slowest of {ARRIVALS} (drawn)", slowest, "", slowest, "0.5 s")]

@@ -18,15 +18,15 @@ import numpy as np
 from benchmarks.table import Row, print_rows
 from tests.support.broker import Collector, Mosquitto
 from towerwatch.config import load_console
-from towerwatch.evidence import EyeReading
+from towerwatch.inputs import Input
 from towerwatch.judgement.closures import Closures
-from towerwatch.judgement.observer import Input
-from towerwatch.monitor import Monitor
+from towerwatch.measures import Measures
+from towerwatch.monitor import Monitor, Outcome
 from towerwatch.runtime.live import LiveConsole, Stop
 from towerwatch.simulator.shift import Shift
 
 _SHIFT = Shift((("rested", 1.7), ("eyes_shut", 3.4)))
-_QUICK_RECOVERY = {"wake_s": 0.25, "recovery_s": 0.25, "perclos_threshold": 0.99}
+_QUICK_RECOVERY = {"wake_s": 0.25, "recovery_s": 0.25, "perclos_threshold": 0.99, "microsleep_window_s": 1}
 _CONSOLES = 3
 _ROUND_TRIPS = 300
 _ROUND_TRIP_PAUSE_S = 0.01
@@ -36,28 +36,29 @@ def _crossing_times_s(url: str, name: str, folder: Path, seconds: float) -> list
     """Run a console, and return when each frame that completed a sleep was taken."""
     settings = {"camera": "sim", "broker": url, "state_dir": folder, "policy": _QUICK_RECOVERY}
     config = load_console(None, name, settings)
-    readings: list[EyeReading] = []
-    feed = Monitor.feed
+    verdicts: list[tuple[float, bool | None]] = []
+    take = Monitor.take
 
-    def note_and_feed(monitor: Monitor, sample: Input) -> None:
-        if isinstance(sample, EyeReading):
-            readings.append(sample)
-        feed(monitor, sample)
+    def take_and_note(monitor: Monitor, happened: Input) -> list[Outcome]:
+        outcomes = take(monitor, happened)
+        if isinstance(happened, Measures):
+            verdicts.append((happened.time_s, monitor.sight.closed))
+        return outcomes
 
     stop = Stop()
     console = LiveConsole(config, _SHIFT)
     threading.Timer(seconds, stop.set).start()
-    with patch.object(Monitor, "feed", note_and_feed):
+    with patch.object(Monitor, "take", take_and_note):
         console.run(stop)
 
-    closures, crossings_s, asleep = Closures(config.policy), [], False
-    for reading in readings:
+    closures, crossings_s, asleep = Closures(config.policy, []), [], False
+    for time_s, closed in verdicts:
         closures.longest_s = 0.0
-        closures.add(reading.time_s, reading.closed)
-        if reading.closed:
+        closures.add(time_s, closed)
+        if closed:
             was_asleep, asleep = asleep, closures.longest_s >= config.policy.sleep_s
             if asleep and not was_asleep:
-                crossings_s.append(reading.time_s)
+                crossings_s.append(time_s)
     return crossings_s
 
 

@@ -6,10 +6,10 @@ from itertools import count, islice
 
 import numpy as np
 
-from towerwatch.evidence import EyeReading
 from towerwatch.runtime.pipeline import Pipeline
 from towerwatch.simulator.eeg import MONTAGE, eeg_blocks
 from towerwatch.simulator.gaze import gaze_blocks
+from towerwatch.simulator.measures import measures
 from towerwatch.simulator.shift import Shift
 
 SHIFT = Shift((("rested", 900), ("drowsy", 115), ("eyes_shut", 5), ("rested", 630), ("away", 150)))
@@ -17,7 +17,7 @@ WALL_START_S = 1.8e9
 
 
 def play_seconds(pipeline: Pipeline, fps: int, eeg_hz: int, channels: int) -> Iterator[int]:
-    """Feed the pipeline for ever, yielding the seconds so far. Eyes arrive as readings, not frames."""
+    """Feed the pipeline for ever, yielding the seconds so far. Eyes arrive as measures, not frames."""
     length_s = round(SHIFT.duration_s)
     blocks = list(
         islice(
@@ -31,11 +31,10 @@ def play_seconds(pipeline: Pipeline, fps: int, eeg_hz: int, channels: int) -> It
     for second in count():
         within_s = second % length_s
         for block in blocks[within_s]:
-            pipeline.feed(replace(block, times_s=block.times_s + (second - within_s)))
+            pipeline.take(replace(block, times_s=block.times_s + (second - within_s)))
         for index in range(within_s * fps, (within_s + 1) * fps):
             now_s = second - within_s + index / fps
-            pipeline.feed(
-                EyeReading(now_s, face=present[index], closed=closed[index] if present[index] else None)
-            )
+            look = "away" if not present[index] else "eyes_shut" if closed[index] else "eyes_open"
+            pipeline.take(measures(look, now_s))
             pipeline.step(now_s, WALL_START_S + now_s)
         yield second + 1

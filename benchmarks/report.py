@@ -11,6 +11,7 @@ from benchmarks.long_shift import WALL_START_S, play_seconds
 from benchmarks.table import Row, print_rows
 from tests.support.commands import run
 from towerwatch.config import load_console
+from towerwatch.inputs import TimedCommand
 from towerwatch.messages import Rating
 from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Pipeline
@@ -31,9 +32,8 @@ def measure(page: Path | None = None) -> list[Row]:
             for second in islice(play_seconds(pipeline, fps=30, eeg_hz=512, channels=32), _SHIFT_S):
                 if second % _RATING_PERIOD_S == 0:
                     value = 2 + 7 * second // _SHIFT_S
-                    pipeline.obey(
-                        Rating(action="rating", time=WALL_START_S + second, scale="kss", value=value), second
-                    )
+                    rating = Rating(action="rating", time=WALL_START_S + second, scale="kss", value=value)
+                    pipeline.obey(TimedCommand(second, rating))
         started_s, page = time.monotonic(), page or path.with_suffix(".html")
         run("report", path, "--out", page, check=True)
         taken_s = time.monotonic() - started_s

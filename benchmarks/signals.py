@@ -15,7 +15,7 @@ import edfio
 import numpy as np
 
 from benchmarks.table import Row, print_rows
-from towerwatch.fusion.model import BUNDLED_MODEL
+from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.samples import EegBlock, GazeBlock
 from towerwatch.sensors.brainflow_boards import load_brainflow
@@ -52,7 +52,7 @@ def window_row() -> Row:
         rounds[int(block.time_s // round_s)].append(block)
     one_window_uv = np.hstack([block.samples_uv for block in eeg[: round(WINDOW_S / _LIVE_BLOCK_S)]])
 
-    stream, scorer = WindowStream(0, 50), FusionScorer(None, None, simulated=True)
+    stream, scorer = WindowStream(0, 50), FusionScorer(FusionModel(BUNDLED_MODEL), simulated=True)
     ours_s, theirs_s = [], []
     for blocks in rounds:
         started_s, scores = time.process_time(), []

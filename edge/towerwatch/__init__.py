@@ -3,7 +3,7 @@
 import os
 import warnings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # onnxruntime reads this once, at import; its Python switch comes too late to stop the first report.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AwareDatetime, Field, TypeAdapter, model_validator
+from pydantic import AwareDatetime, Field, JsonValue, StringConstraints, TypeAdapter, model_validator
 
 from towerwatch.strict import Identifier, StrictModel
 
@@ -14,6 +14,7 @@ Availability = Literal["online", "stopped", "offline"]
 Category = Literal["fatigue", "equipment"]
 Phase = Literal["raised", "escalated", "cleared"]
 Subject = Literal["controller", "monitoring", "camera", "eeg", "gaze", "console_id"]
+Channel = Literal["broker", "local"]
 SensorStatus = Literal["ok", "off", "starting", "poor", "lost"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -41,6 +42,15 @@ class Gate(StrictModel):
     gaze: Fraction
 
 
+class OpenAlarm(StrictModel):
+    """An equipment alarm that has been raised and not cleared."""
+
+    id: str
+    subject: Subject
+    reasons: tuple[str, ...]
+    acknowledged: bool
+
+
 class Envelope(StrictModel):
     topic_name: ClassVar[str]
 
@@ -66,8 +76,15 @@ class State(Envelope):
     """Counted from receipt. Past it, and for a retained copy, treat the console as unknown."""
     state: StateName
     reasons: tuple[str, ...]
+    nudge: bool = False
+    """The controller is being woken. It is no alarm, and makes no event."""
     episode_id: str | None = None
     """The open fatigue episode's event id."""
+    acknowledged: bool = False
+    """A supervisor has acknowledged the open fatigue episode, and no new sleep has come since."""
+    equipment_alarms: tuple[OpenAlarm, ...] = ()
+    position_closed: bool = False
+    """A `close` command is in force, so an empty or dark position raises no alarm."""
     shelved_for_s: float | None = None
     """Time left in which `fatigued` raises no event."""
     perclos: Fraction | None = None
@@ -78,6 +95,14 @@ class State(Envelope):
     blink_duration_s: float | None = None
     long_closures: int | None = None
     """Closures too long for a blink, in the PERCLOS window."""
+    microsleeps: int = 0
+    """Unexplained closures long enough for a nudge, in the last `policy.microsleep_window_s`."""
+    yawns: int | None = None
+    """In the same window; null without a camera."""
+    head_pitch_deg: float | None = None
+    """Positive when the face points below the camera."""
+    head_yaw_deg: float | None = None
+    """Positive when the face points to the picture's right."""
     fatigue_probability: Fraction | None = None
     """GEEF-Net's output. Advisory while `fusion_note` is set."""
     fusion_note: str | None = None
@@ -126,20 +151,25 @@ class Health(Envelope):
     recording: Literal["off", "on", "stopped"]
 
 
-class Handover(StrictModel):
+class _Command(StrictModel):
+    action: str
+    time: AwareDatetime
+    by: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,64}$")] | None = None
+    """Who sends it: a role or a pseudonym. It goes into the audit."""
+
+
+class Handover(_Command):
     """Another controller takes the seat."""
 
     action: Literal["handover"]
-    time: AwareDatetime
     controller: Identifier | None = None
     """A pseudonym, never a name. It selects that controller's calibration."""
 
 
-class Rating(StrictModel):
+class Rating(_Command):
     """The controller's own rating of their fatigue, kept in the recording as a label."""
 
     action: Literal["rating"]
-    time: AwareDatetime
     scale: Literal["samn_perelli", "kss"]
     value: int = Field(ge=1, le=9)
 
@@ -150,17 +180,58 @@ class Rating(StrictModel):
         return self
 
 
-class Shelve(StrictModel):
+class Shelve(_Command):
     """Raise no event for `fatigued` for a while. `asleep` is never hidden."""
 
     action: Literal["shelve"]
-    time: AwareDatetime
     duration_s: float = Field(default=900, ge=0, le=3600)
     """0 ends a shelving."""
 
 
-Message = State | Event | Health
-Command = Handover | Rating | Shelve
+class Ack(_Command):
+    """A supervisor has seen the open alarms. Reminders stop until the next sleep."""
+
+    action: Literal["ack"]
+    id: str | None = Field(default=None, max_length=128)
+    """Only this alarm, so that one raised a moment ago is not acknowledged unseen."""
+
+
+class Activity(_Command):
+    """The controller has just used a key, a pen or push-to-talk."""
+
+    action: Literal["activity"]
+
+
+class Close(_Command):
+    """The position is out of use until someone is seen there again."""
+
+    action: Literal["close"]
+
+
+class Open(_Command):
+    """The position is in use again."""
+
+    action: Literal["open"]
+
+
+Command = Handover | Rating | Shelve | Ack | Activity | Close | Open
+
+
+class Audit(Envelope):
+    """A command that was obeyed, other than `activity`. Delivered like an event."""
+
+    topic_name = "audit"
+
+    action: str
+    by: str | None
+    channel: Channel
+    command: dict[str, JsonValue]
+    """All of its fields."""
+    alarm_ids: tuple[str, ...]
+    """The alarms that were open when it came."""
+
+
+Message = State | Event | Health | Audit
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="action")])
 
 

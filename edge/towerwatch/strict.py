@@ -18,7 +18,8 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 
 
 # Ids become topic levels and file names, so they can hold neither `/`, `+`, `#` nor a leading dot.
-Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+Identifier = Annotated[str, StringConstraints(pattern=_ID_PATTERN)]
 
 # A relative path in a config file means "beside that file", wherever the service was started.
 ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
@@ -40,7 +41,7 @@ def first_problem(error: ValidationError, model: type[BaseModel] | None = None) 
     if problem["type"] == "extra_forbidden":
         similar = get_close_matches(key.lower(), list(dotted_keys(model)), n=1) if model else []
         return f"unknown key {key!r}; " + (f"did you mean {similar[0]!r}?" if similar else "remove it")
-    if problem["type"] == "string_pattern_mismatch":
+    if problem["type"] == "string_pattern_mismatch" and problem["ctx"]["pattern"] == _ID_PATTERN:
         return f"{key}: use 1 to 64 letters, digits, '_', '.' or '-', starting with a letter or digit"
     message = problem["msg"].removeprefix("Value error, ")
     return f"{key}: {message}" if key else message

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import onnx
@@ -10,13 +10,14 @@ import pytest
 
 from tests.support.console import Messages
 from towerwatch.config import load_console
-from towerwatch.evidence import EyeReading
 from towerwatch.fusion.card import CARD_KEY
 from towerwatch.fusion.model import BUNDLED_MODEL
+from towerwatch.inputs import TimedCommand
 from towerwatch.messages import Handover
 from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Pipeline
 from towerwatch.simulator.eeg import eeg_blocks
+from towerwatch.simulator.measures import measures
 from towerwatch.simulator.shift import Shift
 
 BLOCK_S = 0.25
@@ -36,13 +37,13 @@ def watch(script, settings, face=True, change=lambda block: block, handover_s=No
     config, shift, messages = load_console(None, None, settings), Shift(script), Messages()
     pipeline = Pipeline(config, load_models(config, reads_frames=False), 0.0)
     pipeline.outputs.append(messages)
-    pipeline.obey(Handover(action="handover", time=0, controller="c7"), 0.0)
+    pipeline.obey(TimedCommand(0.0, Handover(action="handover", time=0, controller="c7")))
     for block in islice(eeg_blocks(shift, BLOCK_S), round(shift.duration_s / BLOCK_S)):
-        pipeline.feed(change(block))
+        pipeline.take(change(block))
         if config.camera:
-            pipeline.feed(EyeReading(block.time_s, face=face, closed=False if face else None))
+            pipeline.take(measures("eyes_open" if face else "away", block.time_s))
         if handover_s and block.time_s >= handover_s:
-            handover_s = pipeline.obey(Handover(action="handover", time=0), block.time_s)
+            handover_s = pipeline.obey(TimedCommand(block.time_s, Handover(action="handover", time=0)))
         pipeline.step(block.time_s, block.time_s)
     return [[message for message in messages if message.topic_name == name] for name in ("state", "event")]
 
@@ -92,3 +93,29 @@ def test_talking_lowers_quality_and_raises_nothing():
     states, events = watch((("rested", 60),), {"eeg": "lsl:cap", "camera": "0"}, change=talking)
     assert states[-1].sensors.eeg.quality < 0.5
     assert (states[-1].state, events) == ("normal", [])
+
+
+def test_an_eeg_only_console_that_is_taking_its_baseline_raises_nothing(calibrated):
+    states, events = watch((("rested", 80),), calibrated)
+    assert ("taking_baseline",) in {state.reasons for state in states}
+    assert (states[-1].state, events) == ("normal", [])
+
+
+def test_a_calibration_outlasts_the_vacancy_before_its_controller_and_is_dropped_aloud(calibrated, caplog):
+    caplog.set_level("INFO")
+    config = load_console(None, None, calibrated | {"camera": "sim"})
+    pipeline = Pipeline(config, load_models(config, reads_frames=False), 0.0)
+    quarters = count()
+
+    def see(look, seconds):
+        for quarter in islice(quarters, 4 * seconds):
+            pipeline.take(measures(look, quarter / 4))
+            pipeline.step(quarter / 4, quarter / 4)
+        return pipeline.models.fusion.calibrated_for
+
+    see("eyes_open", 10), see("away", 100)
+    pipeline.obey(TimedCommand(110, Handover(action="handover", time=0, controller="c7")))
+    assert [see("away", 200), see("eyes_open", 10), see("away", 100), see("eyes_open", 5)] == ["c7"] * 4
+    assert "dropped" not in caplog.text
+    assert see("away", 180) is None
+    assert "The calibration for c7 is dropped (left_seat)" in caplog.text

@@ -10,6 +10,7 @@ import cv2
 
 from tests.support.commands import command_line, wait_until
 from towerwatch.config import load_console
+from towerwatch.inputs import TimedCommand
 from towerwatch.messages import COMMAND
 from towerwatch.runtime.replay import FileReplay
 from towerwatch.simulator.camera import frames
@@ -39,7 +40,7 @@ def record_shift(path, shift, commands=(), **settings):
 
     def obey_when_due(now_s):
         if waiting and now_s >= waiting[0][0]:
-            pipeline.obey(COMMAND.validate_python({"time": 0, **waiting.pop(0)[1]}), now_s)
+            pipeline.obey(TimedCommand(now_s, COMMAND.validate_python({"time": 0, **waiting.pop(0)[1]})))
 
     with ExitStack() as stack:
         pipeline.start_recording(stack, player.wall_start_s, patient=True)

@@ -1,17 +1,19 @@
 """Films drawn scenes, and plays them through the real cascade, DFNN and policy."""
 
+import math
+
 import cv2
 
 from tests.support.stories import Story
 from towerwatch.samples import Frame
 from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look, Place, Pose, draw_person
-from towerwatch.vision.reader import EyeReader
+from towerwatch.vision.reader import FrameReader
 
 PLAIN = Look()
 
 
-def person(lid=1.0, look=PLAIN, yaw_deg=0, pitch_deg=0, right_lid=None, **place):
+def person(lid=1.0, look=PLAIN, yaw_deg=0, pitch_deg=0, right_lid=None, mouth=0, **place):
     """A painter of one person. Each value but `look` may be a function of the time into the shot."""
 
     def paint(scene, time_s):
@@ -19,7 +21,7 @@ def person(lid=1.0, look=PLAIN, yaw_deg=0, pitch_deg=0, right_lid=None, **place)
             return value(time_s) if callable(value) else value
 
         lids = now(lid), now(lid if right_lid is None else right_lid)
-        pose = Pose(*lids, round(now(yaw_deg)), round(now(pitch_deg)))
+        pose = Pose(*lids, round(now(yaw_deg)), round(now(pitch_deg)), now(mouth))
         draw_person(scene, look, pose, Place(**{name: now(value) for name, value in place.items()}))
 
     return paint
@@ -39,6 +41,10 @@ def ramp(start, end, over_s):
     return lambda time_s: start + (end - start) * min(time_s / over_s, 1)
 
 
+def breathing(level):
+    return lambda time_s: level + 0.008 * math.sin(1.5 * time_s)
+
+
 def blinking(open_lid=1.0, every_s=2.0):
     return lambda time_s: 0.0 if time_s % every_s > every_s - 0.25 else open_lid
 
@@ -47,7 +53,7 @@ class Film(Story):
     def __init__(self, fps=10, size_px=(320, 240), **settings):
         super().__init__(fps, **settings)
         self.room = Room(size_px)
-        self.reader = EyeReader(closed_fraction=self.config.policy.closed_fraction)
+        self.reader = FrameReader(seat=self.config.camera.seat)
         self.readings = []
         """Of the latest shot."""
 
@@ -59,17 +65,11 @@ class Film(Story):
             for paint in painters:
                 paint(scene, index / self.fps)
             image = self.room.filmed(scene)
-            reading = self.reader.read(Frame(self.now_s, spoil(image) if spoil else image))
-            self.readings.append(reading)
-            self.monitor.feed(reading)
-            self.messages += self.monitor.step(self.now_s, self.now_s + self.wall_offset_s)
-            self.frames += 1
+            self.take(self.reader.read(Frame(self.now_s, spoil(image) if spoil else image)))
+            self.readings.append(self.monitor.sight)
+            self.end_frame()
         return self
 
     @property
     def verdicts(self):
         return {reading.closed for reading in self.readings}
-
-    @property
-    def alarmed(self):
-        return bool({"fatigued", "asleep"} & set(self.seen))

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from towerwatch.bus.commands import MAX_COMMAND_AGE_S, MAX_COMMAND_BYTES, Receipt
-from towerwatch.messages import Availability, Command, Event, Health, State, topic
+from towerwatch.messages import Audit, Availability, Command, Event, Health, State, topic
 
 Json = dict[str, Any]
 
@@ -45,6 +45,9 @@ _TOPICS = (
         qos=1,
         retained=False,
         description="At least once and in order. Skip a `boot_id` and `seq` that you have seen.",
+    ),
+    _Topic(
+        "audit", Audit, qos=1, retained=False, description="Each obeyed command, delivered like an event."
     ),
     _Topic("health", Health, qos=0, retained=True, description="Diagnostics. Nothing here is an alarm."),
     _Topic(

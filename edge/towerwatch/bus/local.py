@@ -66,7 +66,7 @@ def send_locally(command: Command, state_dir: Path, site: str, console: str, tim
     draft = inbox / f"{time.time_ns()}-{secrets.token_hex(4)}.draft"
     path = draft.with_suffix(".json")
     try:
-        draft.write_bytes(command.model_dump_json().encode())
+        draft.write_bytes(command.model_dump_json(exclude_none=True).encode())
         draft.chmod(_READABLE_BY_THE_CONSOLE)
         draft.rename(path)
         deadline_s = time.monotonic() + timeout_s

@@ -1,4 +1,4 @@
-"""Events that wait for the broker, and the alarms that are open.
+"""Events or audits that wait for the broker, and the alarms that are open.
 
 Memory holds the queue and the file mirrors it, so a full or failing disk costs only survival of a crash.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 from towerwatch.bus.outbox_file import OutboxFile, OutboxInUse
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.errors import InputError
-from towerwatch.messages import Event
+from towerwatch.messages import Audit, Event
 
 _RETRY_AFTER_S = 0.5
 
@@ -60,13 +60,11 @@ class Outbox:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event | Audit) -> None:
         with self._lock:
             self._append(event.model_dump_json().encode())
-            if event.phase != "cleared":
-                self._open_alarms[event.subject] = event
-            elif (alarm := self._open_alarms.get(event.subject)) and alarm.id == event.id:
-                del self._open_alarms[event.subject]
+            if isinstance(event, Event):
+                self._follow_alarm(event)
             self._save()
 
     def after(self, number: int, limit: int) -> list[Waiting]:
@@ -107,6 +105,12 @@ class Outbox:
                 if self._file_is_behind:
                     self._save()
             file.sync()
+
+    def _follow_alarm(self, event: Event) -> None:
+        if event.phase != "cleared":
+            self._open_alarms[event.subject] = event
+        elif (alarm := self._open_alarms.get(event.subject)) and alarm.id == event.id:
+            del self._open_alarms[event.subject]
 
     def _append(self, payload: bytes, row: int | None = None) -> None:
         if len(self._waiting) >= self._capacity:

@@ -19,18 +19,20 @@ from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.reconnect import Reconnector
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.twin import Twin
-from towerwatch.messages import STATE_PERIOD_S, Command, Event, Health, Message, State, topic
+from towerwatch.messages import STATE_PERIOD_S, Audit, Command, Event, Health, Message, State, topic
 
 # A subscriber trusts a state for 6 s from receipt, so one sent any later could outlive a hung box by 10 s.
 MAX_STATE_AGE_S = STATE_PERIOD_S + 1
 _MAX_WAITING_STATES = 16
+# Each has its own queue, so that a broker that refuses audits holds up no event.
+_OUTBOX_FILES = {"event": "outbox.sqlite3", "audit": "audit.sqlite3"}
 _FLUSH_S = 0.7
 _STOP_TIMEOUT_S = 0.9
 _ECHO_EXPECTED_WITHIN_S = 10.0
 _PIPE_BYTES = 4096
 
-QOS_BY_SUBSCRIPTION = {"availability": 0, "state": 0, "event": 0, "command": 1}
-"""A console hears its own topics to confirm events, to correct a late will and to notice a twin."""
+QOS_BY_SUBSCRIPTION = {"availability": 0, "state": 0, "event": 0, "audit": 0, "command": 1}
+"""A console hears its own topics to confirm deliveries, correct a late will and notice a twin."""
 
 
 class _Given(NamedTuple):
@@ -57,7 +59,7 @@ class Publisher:
         self._prefix = topic(site, console, "")
         # Two boxes with one console id must not throw each other off the broker.
         self._client_id = f"towerwatch-{site}-{console}-{boot_id}"
-        self._outbox_path = console_folder(state_dir, site, console) / "outbox.sqlite3"
+        self._folder = console_folder(state_dir, site, console)
         self._log = QuietLog()
         self._gate = CommandGate(self._log)
         self._reconnector = Reconnector(self._log)
@@ -73,7 +75,10 @@ class Publisher:
 
     def __enter__(self) -> "Publisher":
         read_login(self._settings)
-        self._outbox = Outbox(self._outbox_path, self._settings.outbox_events, self._log, self._durable)
+        self._outboxes = {
+            name: Outbox(self._folder / file, self._settings.outbox_events, self._log, self._durable)
+            for name, file in _OUTBOX_FILES.items()
+        }
         read_fd, write_fd = os.pipe()
         os.set_blocking(read_fd, False)
         os.set_blocking(write_fd, False)
@@ -87,7 +92,8 @@ class Publisher:
             crashed=kind is not None and issubclass(kind, Exception) and kind is not BrokenPipeError
         )
         self._thread.join(_STOP_TIMEOUT_S)
-        self._outbox.close()
+        for outbox in self._outboxes.values():
+            outbox.close()
         self._waker.close()
 
     def begin_stop(self, crashed: bool = False) -> None:
@@ -97,8 +103,8 @@ class Publisher:
         self._wake()
 
     def publish(self, message: Message) -> None:
-        if isinstance(message, Event):
-            self._outbox.add(message)
+        if isinstance(message, Event | Audit):
+            self._outboxes[message.topic_name].add(message)
         elif isinstance(message, State):
             self._states_given += 1
             self._newest_state = _Given(self._states_given, message, time.monotonic())
@@ -116,7 +122,7 @@ class Publisher:
 
     def open_events(self) -> list[Event]:
         """The last event of each alarm that the previous run left open."""
-        return self._outbox.left_open
+        return self._outboxes["event"].left_open
 
     @property
     def id_conflict(self) -> bool:
@@ -130,12 +136,13 @@ class Publisher:
 
     @property
     def waiting_events(self) -> int:
-        return len(self._outbox)
+        return len(self._outboxes["event"])
 
     @property
     def drops(self) -> dict[str, int]:
         return {
-            "events": self._outbox.dropped,
+            "events": self._outboxes["event"].dropped,
+            "audits": self._outboxes["audit"].dropped,
             "states": max(self._states_given - self._states_sent - len(self._states), 0),
             "commands": self._gate.refused,
         }
@@ -151,16 +158,21 @@ class Publisher:
 
     def _serve(self, connection: Connection) -> None:
         connection.subscribe({self._prefix + name: qos for name, qos in QOS_BY_SUBSCRIPTION.items()})
-        delivery = Delivery(self._outbox, connection, self._prefix + "event", self._settings.outbox_events)
+        deliveries = {
+            self._prefix + name: Delivery(
+                outbox, connection, self._prefix + name, self._settings.outbox_events
+            )
+            for name, outbox in self._outboxes.items()
+        }
         try:
             self._announce(connection)
             self.connected = True
             while not self._reconnector.stopping.is_set():
-                self._send(connection, delivery)
+                self._send(connection, deliveries)
                 for received in connection.receive(_ECHO_EXPECTED_WITHIN_S, self._woken.fileno()):
-                    self._hear(received, connection, delivery)
+                    self._hear(received, connection, deliveries)
                 self._woken.read(_PIPE_BYTES)
-            self._leave(connection, delivery)
+            self._leave(connection, deliveries)
         finally:
             self.connected = False
 
@@ -172,18 +184,19 @@ class Publisher:
             self._send_state(connection, self._newest_state)
         self._sent_health = None
 
-    def _send(self, connection: Connection, delivery: Delivery) -> None:
+    def _send(self, connection: Connection, deliveries: dict[str, Delivery]) -> None:
         now_s = time.monotonic()
         while self._states and not connection.congested:
             if (given := self._states.popleft()).number > self._last_state_sent:
                 self._send_state(connection, given)
-        delivery.send(now_s)
-        if delivery.unechoed_for_s(now_s) > _ECHO_EXPECTED_WITHIN_S:
-            self._log.warn(
-                "no echo",
-                f"the broker does not confirm events, so they stay in the outbox; "
-                f"let this login read and write {self._prefix}event, then restart",
-            )
+        for name, delivery in deliveries.items():
+            delivery.send(now_s)
+            if delivery.unechoed_for_s(now_s) > _ECHO_EXPECTED_WITHIN_S:
+                self._log.warn(
+                    f"no echo of {name}",
+                    f"the broker does not confirm {name.removeprefix(self._prefix)}s, so they stay in the "
+                    f"outbox; let this login read and write {name}, then restart",
+                )
         while self._gate.receipts and not connection.congested:
             receipt = self._gate.receipts.popleft().model_dump_json().encode()
             connection.publish(self._prefix + Receipt.topic_name, receipt, qos=0)
@@ -201,15 +214,16 @@ class Publisher:
         self._states_sent += given.number > self._last_state_sent
         self._last_state_sent = given.number
 
-    def _hear(self, received: Received, connection: Connection, delivery: Delivery) -> None:
+    def _hear(self, received: Received, connection: Connection, deliveries: dict[str, Delivery]) -> None:
         name, now_s = received.topic.removeprefix(self._prefix), time.monotonic()
-        delivery.settle(echoed_before_s=now_s - SETTLE_S)
+        for delivery in deliveries.values():
+            delivery.settle(echoed_before_s=now_s - SETTLE_S)
         if name == "command":
             self._gate.offer(received.payload, received.retained)
         elif received.retained:
             return
-        elif name == "event":
-            delivery.hear_echo(received.payload, now_s)
+        elif received.topic in deliveries:
+            deliveries[received.topic].hear_echo(received.payload, now_s)
         elif name == "state":
             self._twin.hear_state(received.payload, now_s)
             if self._twin.is_running(now_s):
@@ -218,21 +232,24 @@ class Publisher:
             # The will of an earlier connection, or a twin's farewell, has overwritten the truth.
             self._announce(connection)
 
-    def _leave(self, connection: Connection, delivery: Delivery) -> None:
+    def _leave(self, connection: Connection, deliveries: dict[str, Delivery]) -> None:
         deadline_s = time.monotonic() + _FLUSH_S
-        self._send(connection, delivery)
+        self._send(connection, deliveries)
         # Half of the time is kept for the farewell, which matters more than events that are safe on disk.
-        while not delivery.finished and (left_s := deadline_s - _FLUSH_S / 2 - time.monotonic()) > 0:
+        while (left_s := deadline_s - _FLUSH_S / 2 - time.monotonic()) > 0:
+            if all(delivery.finished for delivery in deliveries.values()):
+                break
             for received in connection.receive(left_s):
-                if received.topic == self._prefix + "event":
-                    delivery.hear_echo(received.payload, time.monotonic())
-            self._send(connection, delivery)
+                if received.topic in deliveries:
+                    deliveries[received.topic].hear_echo(received.payload, time.monotonic())
+            self._send(connection, deliveries)
         if self._crashed:
             return
         farewell = Received(self._prefix + "availability", b"stopped", retained=False)
         connection.publish(farewell.topic, farewell.payload, qos=1, retain=True)
         while (left_s := deadline_s - time.monotonic()) > 0:
             if farewell in connection.receive(left_s):
-                delivery.settle(echoed_before_s=math.inf)
+                for delivery in deliveries.values():
+                    delivery.settle(echoed_before_s=math.inf)
                 break
         connection.say_goodbye()

@@ -16,7 +16,7 @@ from towerwatch.messages import Command, topic
 def send_through_broker(command: Command, settings: BrokerSettings, site: str, console: str) -> None:
     """Return once the console has obeyed. Otherwise raise InputError, saying why not."""
     prefix = topic(site, console, "")
-    payload = command.model_dump_json().encode()
+    payload = command.model_dump_json(exclude_none=True).encode()
     availability = None
     with Connection(settings, visitor_id("send")) as connection:
         connection.subscribe({prefix + Receipt.topic_name: 0, prefix + "availability": 0})

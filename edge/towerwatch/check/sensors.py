@@ -11,7 +11,8 @@ import numpy as np
 from towerwatch.check.finding import Finding, failed, judged
 from towerwatch.config import ConsoleConfig
 from towerwatch.errors import InputError
-from towerwatch.evidence import EyeReading
+from towerwatch.judgement.camera import Camera, Sight
+from towerwatch.measures import Measures
 from towerwatch.runtime.advice import advice
 from towerwatch.runtime.models import Models
 from towerwatch.samples import Frame, Image, SensorFault, SensorKind
@@ -37,19 +38,22 @@ _LEAST_GOOD_CHANNELS = 0.75
 @dataclass
 class Trial:
     windows: WindowStream
+    camera: Camera
     first_s: dict[SensorKind, float] = field(default_factory=dict)
     faults: dict[SensorKind, SensorFault] = field(default_factory=dict)
-    readings: list[EyeReading] = field(default_factory=list)
+    readings: list[Sight] = field(default_factory=list)
     face_levels: list[float] = field(default_factory=list)
-    sight: tuple[Image, EyeReading] | None = None
+    sight: tuple[Image, Sight] | None = None
     """The newest frame with a face; failing that, the newest frame."""
 
-    def see(self, frame: Frame, reading: EyeReading) -> None:
-        self.readings.append(reading)
-        if reading.face or not self.face_levels:
-            self.sight = (frame.image, reading)
-        if reading.face_box_px:
-            left, top, right, bottom = (max(round(edge), 0) for edge in reading.face_box_px)
+    def see(self, frame: Frame, seen: Measures) -> None:
+        if seen.picture == "unlit":
+            return
+        self.readings.append(self.camera.see(seen))
+        if seen.face or not self.face_levels:
+            self.sight = (frame.image, self.readings[-1])
+        if seen.face_box_px:
+            left, top, right, bottom = (max(round(edge), 0) for edge in seen.face_box_px)
             self.face_levels.append(float(np.median(frame.image[top : bottom + 1 : 4, left : right + 1 : 4])))
 
     def has_heard(self, kind: SensorKind, now_s: float) -> bool:
@@ -60,7 +64,7 @@ class Trial:
 
 def listen(config: ConsoleConfig, models: Models) -> Trial:
     start_s = time.monotonic()
-    trial = Trial(WindowStream(start_s, config.mains_hz))
+    trial = Trial(WindowStream(start_s, config.mains_hz), Camera(config.policy, start_s))
     with ExitStack() as stack:
         # Opened one by one, so that a bad source does not hide the state of the others.
         sources = {}
@@ -110,13 +114,13 @@ def judge_sensors(config: ConsoleConfig, trial: Trial) -> list[Finding]:
 
 def _judge_camera(trial: Trial) -> list[Finding]:
     readings = trial.readings
-    span_s = readings[-1].time_s - readings[0].time_s
+    span_s = readings[-1].measures.time_s - readings[0].measures.time_s
     fps = (len(readings) - 1) / span_s if span_s > 0 else 0.0
     rate_fix = "lower camera.width_px, add light so that exposures are shorter, or use a faster USB port"
     findings = [judged("camera rate", fps >= _LEAST_FPS, f"{fps:.1f} frames a second", rate_fix)]
-    if (picture := readings[-1].picture) != "ok":
+    if picture := readings[-1].problem:
         return [*findings, Finding("exposure", "fail", f"the camera is {picture}", _fix(f"camera_{picture}"))]
-    widths_px = [box[2] - box[0] for reading in readings if (box := reading.face_box_px)]
+    widths_px = [box[2] - box[0] for reading in readings if (box := reading.measures.face_box_px)]
     if len(widths_px) < _LEAST_SEEN_SHARE * len(readings):
         detail = f"a face was found in {len(widths_px)} of {len(readings)} frames"
         return [
@@ -125,7 +129,9 @@ def _judge_camera(trial: Trial) -> list[Finding]:
         ]
 
     width_px, level, (darkest, brightest) = median(widths_px), median(trial.face_levels), _FACE_GREY_LEVELS
-    hidden = Counter(reading.unobserved for reading in readings if reading.face and reading.closed is None)
+    hidden = Counter(
+        reading.unobserved for reading in readings if reading.measures.face and reading.closed is None
+    )
     observed = 1 - hidden.total() / len(widths_px)
     return [
         *findings,

@@ -13,8 +13,17 @@ from towerwatch.progress import progress_bar
 
 if TYPE_CHECKING:
     from towerwatch.config import Table
-    from towerwatch.evidence import EyeReading
+    from towerwatch.judgement.camera import Sight
     from towerwatch.runtime.replay import FileReplay, RecordingReplay
+
+_FRAME_MEASURES = (
+    "pitch_deg",
+    "yaw_deg",
+    "mouth_opening",
+    "mouth_movement",
+    "mouth_likeness",
+    "person_share",
+)
 
 
 def replay(
@@ -108,24 +117,28 @@ def _play(
 
             film = stack.enter_context(closing(AnnotatedVideo(video)))
         on_progress = stack.enter_context(progress_bar("Replaying", player.total))
-        for index, (frame, reading) in enumerate(player.play(on_progress)):
+        for index, (frame, sight) in enumerate(player.play(on_progress)):
             if results:
-                print(_frame_line(index, reading, pipeline.start_s), file=results)
+                print(_frame_line(index, sight, pipeline.start_s), file=results)
             if film and frame and summary.latest:
-                film.add(frame, reading, summary.latest.state, summary.latest.reasons)
+                film.add(frame, sight, summary.latest.state, summary.latest.reasons)
     if not as_json:
         print(summary)
 
 
-def _frame_line(index: int, reading: "EyeReading", start_s: float) -> str:
-    probability = None if reading.closed is None else reading.closed_probability
+def _frame_line(index: int, sight: "Sight", start_s: float) -> str:
+    seen = sight.measures
+    numbers = {
+        "closed_probability": sight.closed_probability,
+        **{name: getattr(seen, name) for name in _FRAME_MEASURES},
+    }
     return json.dumps(
         {
             "index": index,
-            "time_s": round(reading.time_s - start_s, 4),
-            "face": reading.face,
-            "closed_probability": probability and round(probability, 4),
-            "closed": reading.closed,
-            "unobserved": reading.unobserved,
+            "time_s": round(seen.time_s - start_s, 4),
+            "face": seen.face,
+            "closed": sight.closed,
+            "unobserved": sight.unobserved,
+            **{name: value and round(value, 4) for name, value in numbers.items()},
         }
     )

@@ -12,34 +12,39 @@ if TYPE_CHECKING:
     from towerwatch.messages import Command
 
 _LOCAL_TIMEOUT_S = 3.0
+_ACTIONS = "ack, activity, close, handover, open, rating or shelve"
 _SCALES = {"sp": "samn_perelli", "samnperelli": "samn_perelli", "kss": "kss"}
 
 
 def send(
-    action: Annotated[str, typer.Argument(metavar="ACTION", help="rating, handover or shelve.")],
+    action: Annotated[str, typer.Argument(metavar="ACTION", help=f"{_ACTIONS}.")],
     value: Annotated[
         str | None,
         typer.Argument(
             metavar="[VALUE]",
-            help="The rating; the next controller's pseudonym; or minutes to shelve (default 15, 0 ends it).",
+            help="The rating; the next controller's pseudonym; minutes to shelve (default 15, 0 ends it); "
+            "or the one alarm to acknowledge.",
         ),
     ] = None,
     scale: Annotated[
         str | None, typer.Option("--scale", metavar="SCALE", help="samn-perelli (1 to 7) or kss (1 to 9).")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option("--by", metavar="NAME", help="Your role or pseudonym, for the audit.")
     ] = None,
     console: ConsoleOption = None,
     broker: BrokerOption = None,
     config: ConfigOption = None,
     settings: SettingsOption = None,
 ) -> None:
-    """Give a running console a rating, a hand-over or a shelving, and wait for it to confirm.
+    """Give a running console a command, and wait for it to confirm.
 
     A console on this machine needs no broker. For example: send rating 5 --scale kss
     """
     from towerwatch.bus.local import local_consoles, send_locally
     from towerwatch.bus.send import send_through_broker
 
-    command = _command(action.lower(), value, scale)
+    command = _command(action.lower(), value, scale, by)
     target = console_config(config=config, console=console, settings=settings, broker=broker)
     place = (target.site, target.console)
     if broker is not None or not send_locally(command, target.state_dir, *place, _LOCAL_TIMEOUT_S):
@@ -56,10 +61,12 @@ def send(
     print(f"{target.console} took {_describe(command)}")
 
 
-def _command(action: str, value: str | None, scale: str | None) -> "Command":
+def _command(action: str, value: str | None, scale: str | None, by: str | None) -> "Command":
+    from pydantic import ValidationError
+
     from towerwatch.messages import COMMAND
 
-    fields: dict[str, object] = {"action": action, "time": datetime.now(timezone.utc)}
+    fields: dict[str, object] = {"action": action, "time": datetime.now(timezone.utc), "by": by}
     if action == "rating":
         # The same number means alert on one scale and fatigued on the other, so there is no default.
         fields |= {"value": value, "scale": _SCALES.get("".join(filter(str.isalpha, scale or "")).lower())}
@@ -69,13 +76,19 @@ def _command(action: str, value: str | None, scale: str | None) -> "Command":
         usage = "write `handover`, or `handover PSEUDONYM` with letters, digits, '_', '.' or '-'"
     elif action == "shelve":
         usage = "write `shelve MINUTES`, from 0 to 60"
+    elif action in ("ack", "activity", "close", "open"):
+        if value is not None:
+            fields["id"] = value
+        usage = "write `ack`, or `ack ALARM_ID`" if action == "ack" else f"write `{action}` with no value"
     else:
-        raise InputError(f"unknown action {action!r}; use rating, handover or shelve")
+        raise InputError(f"unknown action {action!r}; use {_ACTIONS}")
     try:
         if action == "shelve" and value is not None:
             fields["duration_s"] = 60 * float(value)
         return COMMAND.validate_python(fields)
-    except ValueError:
+    except ValueError as error:
+        if isinstance(error, ValidationError) and error.errors()[0]["loc"][-1:] == ("by",):
+            usage = "give --by 1 to 64 printable characters"
         raise InputError(f"cannot send that {action}; {usage}") from None
 
 
@@ -85,6 +98,13 @@ def _describe(command: "Command") -> str:
         return f"the rating {command.value} on {scale}; it is kept only if the console is recording"
     if command.action == "handover":
         return f"the hand-over to {command.controller or 'an unnamed controller'}"
+    if command.action != "shelve":
+        return {
+            "ack": "the acknowledgement",
+            "activity": "the sign of activity",
+            "close": "the closing of the position; it opens again when someone is seen there",
+            "open": "the opening of the position",
+        }[command.action]
     if command.duration_s == 0:
         return "the end of shelving"
     return f"the shelving for {command.duration_s / 60:g} min; sleep still alarms"

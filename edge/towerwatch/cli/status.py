@@ -45,7 +45,10 @@ class LiveStatus:
 
 def status_panel(state: State) -> Panel:
     headline = Text.assemble(
-        (f" {state.state.upper()} ", _STATE_STYLES[state.state]), "  ", ", ".join(state.reasons)
+        (f" {state.state.upper()} ", _STATE_STYLES[state.state]),
+        "  ",
+        ", ".join(state.reasons),
+        ("  WAKE UP " * state.nudge, "bold yellow"),
     )
     measures = Table.grid(padding=(0, 2))
     observed = f"{state.perclos_coverage or 0:.0%} of its window observed"

@@ -57,6 +57,8 @@ class ChangeLines:
             lines.append(
                 with_reasons(state.state, state.reasons) + ("  [simulated]" if state.simulated else "")
             )
+        if state.nudge and not (before and before.nudge):
+            lines.append("nudge")
         if state.state == "unknown" and state.uptime_s - self._unknown_since_s >= _ADVISE_AFTER_S:
             lines += [line for line in advice(state.reasons) if line not in self._advised]
             self._advised.update(advice(state.reasons))
@@ -74,7 +76,7 @@ class MessageLines:
             print(f"event         {event_line(message)}", flush=True)
         elif isinstance(message, State):
             measures = f"PERCLOS {number(message.perclos)}  GEEF-Net {number(message.fatigue_probability)}"
-            state = with_reasons(message.state, message.reasons)
+            state = with_reasons(message.state, message.reasons) + "  NUDGE" * message.nudge
             print(f"state         {elapsed(message)}  {measures:<28}  {state}", flush=True)
 
 
@@ -103,15 +105,16 @@ class Summary:
     def __init__(self) -> None:
         self.latest: State | None = None
         self._states: dict[str, None] = {}
-        self._episodes = 0
+        self._episodes = self._nudges = 0
 
     def publish(self, message: Message) -> None:
         if isinstance(message, Event):
             self._episodes += (message.category, message.phase) == ("fatigue", "raised")
         elif isinstance(message, State):
             self._states[message.state] = None
+            self._nudges += message.nudge and not (self.latest and self.latest.nudge)
             self.latest = message
 
     def __str__(self) -> str:
         states = ", ".join(self._states)
-        return f"States seen: {states}. Fatigue episodes: {self._episodes}."
+        return f"States seen: {states}. Fatigue episodes: {self._episodes}. Nudges: {self._nudges}."

@@ -45,6 +45,8 @@ class HeardState(_Tolerant):
     valid_for_s: float
     reasons: tuple[str, ...] = ()
     episode_id: str | None = None
+    nudge: bool = False
+    acknowledged: bool = False
     shelved_for_s: float | None = None
     perclos: float | None = None
     sensors: dict[str, HeardSensor] = {}

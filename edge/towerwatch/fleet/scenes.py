@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from towerwatch.evidence import EyeReading
-from towerwatch.judgement.observer import Input
+from towerwatch.inputs import Sensed
 from towerwatch.samples import EegBlock, GazeBlock, SensorFault
+from towerwatch.simulator.measures import measures
 
 # Coarse, so that one core can play a thousand consoles. A state changes up to a tick late.
 TICK_S = 1.0
@@ -28,28 +28,36 @@ Act = Literal[
     "duplicate_id",
     "handover",
     "shelve",
+    "ack",
+    "close",
+    "yawning",
     "hung",
     "crashed",
     "stopped",
 ]
 Scene = tuple[tuple[Act, float], ...]
 
+COMMANDS = ("handover", "shelve", "ack", "close")
+
+_NODDING: Scene = (("eyes_shut", 2), ("rested", 2)) * 3
 _HANDOVER: Scene = (("rested", 5), ("handover", TICK_S))
 # Each ends as it began, so they play in any order. The first three show all five states.
 SCENES: tuple[Scene, ...] = (
-    (("eyes_shut", 2), ("rested", 3), ("eyes_shut", 6), *_HANDOVER),
+    (("eyes_shut", 2), ("rested", 2), ("eyes_shut", 5), ("ack", TICK_S), *_HANDOVER),
     (("away", 14),),
     (("camera_unplugged", 38), ("rested", 6)),
-    (("eyes_shut", 2), ("away", 14), ("rested", 66)),
+    (("rested", 20), ("eyes_shut", 2), ("away", 14), ("rested", 66)),
     (("headset_off", 10), ("rested", 6)),
     (("covered", 10), ("rested", 22)),
     (("head_down", 24), *_HANDOVER),
-    (("shelve", TICK_S), ("eyes_shut", 2), ("rested", 3), ("eyes_shut", 5), *_HANDOVER),
+    (("shelve", TICK_S), *_NODDING, ("eyes_shut", 5), *_HANDOVER),
     (("blinded", 10), ("rested", 6)),
     (("glasses_off", 10), ("rested", 6)),
     (("drowsy", 45), ("rested", 2), ("away", 125)),
     (("frozen", 10), ("rested", 6)),
     (("duplicate_id", 8), ("rested", 6)),
+    (("rested", 20), *_NODDING, *_HANDOVER),
+    (("yawning", 5), ("rested", 6), ("close", TICK_S), ("covered", 15), ("rested", 6)),
 )
 BOX_FAULTS: tuple[Scene, ...] = (
     (("hung", 12),),
@@ -76,31 +84,27 @@ def acts(scenes: tuple[Scene, ...], first: int) -> Iterator[Act]:
             yield from repeat(act, round(length_s / TICK_S))
 
 
-def samples(act: Act, tick: int) -> Iterator[Input]:
+def samples(act: Act, tick: int) -> Iterator[Sensed]:
     """What the sensors report in one tick. EEG and gaze only show that they are connected."""
     time_s = tick * TICK_S
     if act == "camera_unplugged":
         yield SensorFault(time_s, "camera", "the camera is unplugged")
     else:
         last = tick * _FRAMES_PER_TICK
-        yield from (_reading(act, frame) for frame in range(max(last - _FRAMES_PER_TICK + 1, 0), last + 1))
+        yield from (_measures(act, frame) for frame in range(max(last - _FRAMES_PER_TICK + 1, 0), last + 1))
     if act != "headset_off":
         yield EegBlock(time_s + _EEG_OFFSETS_S, _EEG_SAMPLES_UV, ("Cz",), _EEG_RATE_HZ)
     if act != "glasses_off":
         yield GazeBlock(time_s + _GAZE_OFFSETS_S, direction_deg=None, pupil_mm=None)
 
 
-def _reading(act: Act, frame: int) -> EyeReading:
+def _measures(act: Act, frame: int) -> Sensed:
     time_s = frame * TICK_S / _FRAMES_PER_TICK
     match act:
-        case "covered" | "blinded" | "frozen":
-            return EyeReading(time_s, picture=act, adapted=True)
-        case "away":
-            return EyeReading(time_s, adapted=True)
-        case "head_down":
-            return EyeReading(time_s, face=True, unobserved="head_down", head_down=True, adapted=True)
+        case "covered" | "blinded" | "frozen" | "away" | "head_down" | "yawning" | "eyes_shut":
+            return measures(act, time_s)
         case "drowsy":
             closed = frame % _DROWSY_EVERY_FRAMES < _DROWSY_CLOSURE_FRAMES
         case _:
-            closed = act == "eyes_shut" or frame % _BLINK_EVERY_FRAMES == 0
-    return EyeReading(time_s, face=True, closed=closed, closed_probability=float(closed), adapted=True)
+            closed = frame % _BLINK_EVERY_FRAMES == 0
+    return measures("eyes_shut" if closed else "eyes_open", time_s)

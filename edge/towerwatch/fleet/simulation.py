@@ -15,13 +15,14 @@ from towerwatch import __version__
 from towerwatch.bus.publisher import Publisher
 from towerwatch.config import ConsoleConfig
 from towerwatch.errors import InputError
-from towerwatch.fleet.scenes import BOX_FAULTS, SCENES, TICK_S, Act, acts, samples
-from towerwatch.messages import Event, Handover, Health, Message, Shelve, State, StateName, Subject
+from towerwatch.fleet.scenes import BOX_FAULTS, COMMANDS, SCENES, TICK_S, Act, acts, samples
+from towerwatch.inputs import BoxFault, BoxTrouble, Input, Restart, Step, TimedCommand
+from towerwatch.messages import COMMAND, Event, Health, Message, State, StateName, Subject
 from towerwatch.monitor import Monitor
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings
 
 _HEALTH_EVERY_TICKS = 10
-_FILES_PER_CONSOLE = 6
+_FILES_PER_CONSOLE = 7
 _SPARE_FILES = 100
 _ROUND_S = 0.05
 # A few at a time: a broker's queue of new connections is short, and a farewell has under a second.
@@ -68,7 +69,7 @@ class SimulatedConsole:
         if self._down and self._open_alarms:
             self._boot(now_s)
         for alarm in list(self._open_alarms.values()):
-            envelope = self._monitor.envelope(Event.topic_name, now_s, time.time())
+            envelope = self._monitor.announcer.envelope(Event.topic_name, Step(now_s, time.time()))
             closing = {"phase": "cleared", "state": "unknown", "reasons": ("stopped",)}
             self._publish(alarm.model_copy(update=envelope | closing))
         self._go_down(crashed=False)
@@ -84,35 +85,39 @@ class SimulatedConsole:
             Publisher(config.broker, config.site, config.console, boot_id, config.state_dir, self._durable)
         )
         self._monitor = Monitor(config, now_s, boot_id)
-        self._monitor.close_alarms_of_last_run(self.publisher.open_events())
+        self._take(Restart(now_s, tuple(self.publisher.open_events())))
         self._down = False
 
     def _go_down(self, crashed: bool) -> None:
         if self.publisher and not self._down:
             if not crashed:
-                farewell = self._monitor.farewell(self.ticks * TICK_S, time.time())
-                closed = {} if "controller" in self._open_alarms else {"episode_id": None}
+                *_, farewell = self._monitor.take(Step(self.ticks * TICK_S, time.time(), last=True))
+                assert isinstance(farewell, State)
+                closed = {} if self._open_alarms else {"episode_id": None, "equipment_alarms": ()}
                 self._publish(farewell.model_copy(update=closed))
             self.publisher.begin_stop(crashed)
             self._down, self.state = True, "unknown"
 
     def _play(self, act: Act, now_s: float) -> None:
-        monitor, publisher = self._monitor, self.publisher
+        publisher = self.publisher
         assert publisher is not None
-        commands = publisher.commands()
-        if act == "handover":
-            commands.append(Handover(action="handover", time=datetime.now(timezone.utc)))
-        elif act == "shelve":
-            commands.append(Shelve(action="shelve", time=datetime.now(timezone.utc)))
-        for command in commands:
-            monitor.obey(command, now_s)
-        monitor.id_conflict = act == "duplicate_id" or publisher.id_conflict
+        for command in publisher.commands():
+            self._take(TimedCommand(now_s, command, "broker"))
+        if act in COMMANDS:
+            scripted = {"action": act, "time": datetime.now(timezone.utc), "by": "simulator"}
+            self._take(TimedCommand(now_s, COMMAND.validate_python(scripted)))
+        twin: tuple[BoxFault, ...] = ("duplicate_console_id",)
+        self._take(BoxTrouble(now_s, twin if act == "duplicate_id" or publisher.id_conflict else ()))
         for sample in samples(act, self.ticks):
-            monitor.feed(sample)
-        for message in monitor.step(now_s, time.time()):
-            self._publish(message)
+            self._take(sample)
+        self._take(Step(now_s, time.time()))
         if self.ticks % _HEALTH_EVERY_TICKS == 0:
             self._publish(self._health(now_s, publisher.drops))
+
+    def _take(self, happened: Input) -> None:
+        for outcome in self._monitor.take(happened):
+            if isinstance(outcome, Message):
+                self._publish(outcome)
 
     def _publish(self, message: Message) -> None:
         assert self.publisher is not None
@@ -128,7 +133,7 @@ class SimulatedConsole:
     def _health(self, now_s: float, drops: dict[str, int]) -> Health:
         seated_since_s = self._monitor.seated_since_s
         return Health(
-            **self._monitor.envelope(Health.topic_name, now_s, time.time()),
+            **self._monitor.announcer.envelope(Health.topic_name, Step(now_s, time.time())),
             time_in_position_s=None if seated_since_s is None else now_s - seated_since_s,
             sensors=self._monitor.sensors(now_s),
             drops=drops,

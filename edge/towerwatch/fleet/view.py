@@ -85,7 +85,8 @@ def _notes(row: Row) -> list[str]:
     if (state := row.state) is None:
         return []
     if state.state == row.status:
-        notes = [*state.reasons, *state.sensor_faults, *(["shelved"] if state.shelved_for_s else [])]
+        flags = {"nudged": state.nudge, "acknowledged": state.acknowledged, "shelved": state.shelved_for_s}
+        notes = [*state.reasons, *state.sensor_faults, *(flag for flag, holds in flags.items() if holds)]
     else:
         notes = [] if row.status == "stopped" else [f"last said {state.state}"]
     if state.episode_id and row.status not in ("asleep", "fatigued"):

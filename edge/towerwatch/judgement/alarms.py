@@ -1,13 +1,11 @@
-"""The life of an alarm: raised once, perhaps escalated, cleared once."""
+"""The life of an alarm: raised once, escalated when there is news, cleared once."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from towerwatch.messages import Phase, Subject
 
-_FIRST_QUIET_S = 5.0
-_LONGEST_QUIET_S = 300.0
-_QUIET_GROWTH = 4.0
+_FIRST_QUIET_S, _LONGEST_QUIET_S = 5.0, 300.0
 _RELAPSE_WITHIN_S = 600.0
 
 
@@ -18,25 +16,30 @@ class AlarmChange:
     reasons: tuple[str, ...]
 
 
-@dataclass(slots=True)
 class Episode:
     """One bout of fatigue, however many closures it holds."""
 
-    reasons: tuple[str, ...] = ()
-    recovered_s: float = 0.0
-    raised: bool = field(default=False, init=False)
-    _sleep_told: bool = field(default=False, init=False)
+    def __init__(self, reminder_s: float) -> None:
+        self._reminder_s = reminder_s
+        self._was_asleep = False
+        self._told_s = -math.inf
+        self.reasons: tuple[str, ...] = ()
+        self.recovered_s = 0.0
+        self.raised = self.acknowledged = False
 
     def relapse(self, signs: tuple[str, ...]) -> None:
         self.reasons += tuple(sign for sign in signs if sign not in self.reasons)
         self.recovered_s = 0.0
 
-    def announce(self, asleep: bool, shelved: bool) -> list[AlarmChange]:
-        news = not self._sleep_told if asleep else not (self.raised or shelved)
-        if not news:
+    def announce(self, now_s: float, asleep: bool, sleeps_anew: bool, shelved: bool) -> list[AlarmChange]:
+        if asleep and (sleeps_anew or not self._was_asleep):
+            self.acknowledged, self._told_s = False, -math.inf
+        self._was_asleep = asleep
+        reminder_is_due = not self.acknowledged and now_s - self._told_s >= self._reminder_s
+        if not (reminder_is_due if asleep else not (self.raised or shelved)):
             return []
         phase: Phase = "escalated" if self.raised else "raised"
-        self.raised, self._sleep_told = True, asleep
+        self.raised, self._told_s = True, now_s
         return [AlarmChange("controller", phase, self.reasons)]
 
     def clear(self, reason: str) -> list[AlarmChange]:
@@ -46,27 +49,33 @@ class Episode:
 class EquipmentAlarm:
     """Raised when a fault lasts. Clearing takes longer after each relapse, so a loose cable is one alarm."""
 
-    def __init__(self, subject: Subject, raise_after_s: float) -> None:
+    def __init__(self, subject: Subject) -> None:
         self._subject = subject
-        self._raise_after_s = raise_after_s
         self._quiet_s = _FIRST_QUIET_S
-        self._raised = False
-        self._differs_since_s = math.inf
-        self._cleared_s = -math.inf
+        self.told: set[str] = set()
+        self._faulty_s = self._cleared_s = -math.inf
+        self.reasons: tuple[str, ...] = ()
+        """Those of the open alarm; empty while there is none."""
+        self.acknowledged = False
 
-    def step(self, now_s: float, reasons: tuple[str, ...]) -> list[AlarmChange]:
-        """`reasons` is empty while all is well."""
-        if bool(reasons) == self._raised:
-            self._differs_since_s = math.inf
+    def step(self, now_s: float, faults: dict[str, tuple[str, ...]]) -> list[AlarmChange]:
+        """`faults` has the reasons for each kind of fault that stands. A new kind escalates the alarm."""
+        if not faults:
+            return self.clear(now_s, "restored") if now_s - self._faulty_s >= self._quiet_s else []
+        self._faulty_s = now_s
+        if faults.keys() <= self.told:
             return []
-        self._differs_since_s = min(self._differs_since_s, now_s)
-        if now_s - self._differs_since_s < (self._quiet_s if self._raised else self._raise_after_s):
-            return []
+        phase: Phase = "escalated" if self.reasons else "raised"
+        if phase == "raised":
+            relapsed = now_s - self._cleared_s < _RELAPSE_WITHIN_S
+            self._quiet_s = min(4 * self._quiet_s, _LONGEST_QUIET_S) if relapsed else _FIRST_QUIET_S
+        self.told |= faults.keys()
+        self.reasons = tuple(reason for reasons in faults.values() for reason in reasons)
+        self.acknowledged = False
+        return [AlarmChange(self._subject, phase, self.reasons)]
 
-        self._raised, self._differs_since_s = not self._raised, math.inf
-        if not self._raised:
-            self._cleared_s = now_s
-            return [AlarmChange(self._subject, "cleared", ("restored",))]
-        relapsed = now_s - self._cleared_s < _RELAPSE_WITHIN_S
-        self._quiet_s = min(self._quiet_s * _QUIET_GROWTH, _LONGEST_QUIET_S) if relapsed else _FIRST_QUIET_S
-        return [AlarmChange(self._subject, "raised", reasons)]
+    def clear(self, now_s: float, reason: str) -> list[AlarmChange]:
+        if not self.reasons:
+            return []
+        self.reasons, self.told, self._cleared_s = (), set(), now_s
+        return [AlarmChange(self._subject, "cleared", (reason,))]

@@ -1,22 +1,18 @@
-"""One timeline of open, closed and unobserved eyes, turned into closures, blinks and PERCLOS."""
+"""One timeline of open, shut and unobserved eyes, turned into closures, blinks and PERCLOS."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from towerwatch.judgement.settings import PolicySettings
 from towerwatch.judgement.sliding import SlidingSum
 
 # Sample times are rounded by containers and drivers, so a threshold is met a millisecond early.
-TIME_TOLERANCE_S = 1e-3
+_TOLERANCE_S = 1e-3
 # A glimpse cannot tell a blink from a sleep, so it does not count as watching.
 _WATCHING_AFTER_S = 0.5
-# Longer than the classifier's slips while a head sinks; shorter than anyone needs to wake and stand up.
-_REOPENED_AFTER_S = 0.5
 _SLOWEST_PERIOD_S = 0.2
-_PERIOD_SMOOTHING = 0.1
-# Interruptions are bridged only while closed time outweighs them, or a run of blinks would pass for a sleep.
-_OPEN_WEIGHT = 2.0
+# Quick blinkers reach a quarter.
+_MOSTLY_SHUT_SHARE = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +38,18 @@ class _OngoingClosure:
     open_s: float = 0.0
     unobserved_s: float = 0.0
     counted_s: float = 0.0
+    length_s: float = 0.0
+    """As the thresholds see it."""
 
 
 class Closures:
     """Each sample's verdict holds until the next sample, unless that is more than a gap late."""
 
-    def __init__(self, settings: PolicySettings, on_closure: Callable[[Closure], None] | None = None) -> None:
+    def __init__(self, settings: PolicySettings, notes: list[Closure]) -> None:
+        """Closures are appended to `notes` as they end, and a long one also while it grows."""
         self._settings = settings
-        self._on_closure = on_closure
-        self._gap_s = settings.gap_s + TIME_TOLERANCE_S
+        self._notes = notes
+        self._gap_s = settings.gap_s + _TOLERANCE_S
         self._observed, self._closed, self._blinks, self._blinking, self._long = (
             SlidingSum(settings.perclos_window_s) for _ in range(5)
         )
@@ -58,8 +57,9 @@ class Closures:
         self._period_s = _SLOWEST_PERIOD_S / 2
         self._closure: _OngoingClosure | None = None
         self._observed_since_s = self._observed_s = -math.inf
-        self._open_since_microsleep_s = math.inf
 
+        self.microsleeps = SlidingSum(settings.microsleep_window_s)
+        self.slow_closures = SlidingSum(settings.slow_closure_window_s)
         self.time_s = -math.inf
         """The newest sample's time."""
         self.watched_s = -math.inf
@@ -70,9 +70,8 @@ class Closures:
         """Observed open time since the last closure that was no blink."""
 
     @property
-    def last_seen_shut(self) -> bool:
-        """A microsleep began, and the eyes have not been seen to reopen."""
-        return self._open_since_microsleep_s < _REOPENED_AFTER_S
+    def ongoing_s(self) -> float:
+        return self._closure.length_s if self._closure else 0.0
 
     def add(self, time_s: float, closed: bool | None) -> None:
         elapsed_s = time_s - self.time_s
@@ -80,7 +79,7 @@ class Closures:
             return
         if elapsed_s <= self._period_s + self._gap_s:
             self._hold(elapsed_s)
-            self._period_s += _PERIOD_SMOOTHING * (min(elapsed_s, _SLOWEST_PERIOD_S) - self._period_s)
+            self._period_s += (min(elapsed_s, _SLOWEST_PERIOD_S) - self._period_s) / 10
         else:
             self._hold(self._period_s)
             self._end_closure()
@@ -91,20 +90,22 @@ class Closures:
         if time_s - self._observed_s > self._period_s + self._gap_s:
             self._observed_since_s = time_s
         self._observed_s = time_s
-        if closed:
-            closure_s = self._extend_closure(time_s)
-            # Scraps of a closure tell nothing: a sleeper seen only now and then must not pass for awake.
-            if closure_s < self._settings.microsleep_s:
-                return
+        # Scraps of a closure tell nothing: a sleeper seen only now and then must not pass for awake.
+        if closed and self._extend_closure(time_s) < self._settings.microsleep_s:
+            return
         if time_s - self._observed_since_s >= _WATCHING_AFTER_S:
             self.watched_s = time_s
+
+    def withdraw(self) -> None:
+        """The closure under way has been explained, so it is neither a blink nor a long closure."""
+        self._closure = self._verdict = None
 
     def take_longest_s(self) -> float:
         """The longest closure since the last call."""
         closure = self._closure
-        # A long closure is also told while it lasts: a recording may end before it does.
-        if closure and self._on_closure and self.longest_s and not self._is_blink(closure):
-            self._on_closure(Closure(closure.start_s, closure.shut_until_s - closure.start_s))
+        # A recording may end before a long closure does.
+        if closure and self.longest_s and not self._is_blink(closure):
+            self._notes.append(Closure(closure.start_s, closure.shut_until_s - closure.start_s))
         longest_s, self.longest_s = self.longest_s, 0.0
         return longest_s
 
@@ -113,6 +114,11 @@ class Closures:
         if observed_s < self._settings.perclos_min_observed_s:
             return None
         return min(self._closed.total(now_s) / observed_s, 1.0)
+
+    def mostly_shut_s(self, now_s: float) -> float:
+        """The shut time in the window, blinks included, if it is much of what was observed. Else 0."""
+        shut_s = self._closed.total(now_s) + self._blinking.total(now_s)
+        return shut_s if shut_s > _MOSTLY_SHUT_SHARE * self._observed.total(now_s) else 0.0
 
     def statistics(self, now_s: float) -> EyeStatistics:
         observed_s, blinks = self._observed.total(now_s), self._blinks.total(now_s)
@@ -132,7 +138,6 @@ class Closures:
             self._observed.add(self.time_s, duration_s)
         if verdict is False:
             self.open_s += duration_s
-            self._open_since_microsleep_s += duration_s
         if closure is None:
             return
 
@@ -148,24 +153,28 @@ class Closures:
             closure.unobserved_s += duration_s
         else:
             closure.open_s += duration_s
-        outweighed = (
-            _OPEN_WEIGHT * closure.open_s + closure.unobserved_s > closure.closed_s + TIME_TOLERANCE_S
-        )
+        # Open time weighs double, or a run of blinks would pass for a sleep.
+        outweighed = 2 * closure.open_s + closure.unobserved_s > closure.closed_s + _TOLERANCE_S
         if outweighed or until_s - closure.shut_until_s > self._gap_s:
             self._end_closure()
 
     def _extend_closure(self, time_s: float) -> float:
         """Returns the closure's length so far."""
-        if self._closure is None:
-            self._closure = _OngoingClosure(start_s=time_s, shut_until_s=time_s)
-        duration_s = time_s - self._closure.start_s + TIME_TOLERANCE_S
+        limits = self._settings
+        closure = self._closure = self._closure or _OngoingClosure(start_s=time_s, shut_until_s=time_s)
+        length_s = time_s - closure.start_s + _TOLERANCE_S
         # Two slow blinks in a row are no microsleep, but a classifier's slips must not delay a sleep.
-        if duration_s < self._settings.sleep_s:
-            duration_s -= self._closure.open_s
-        self.longest_s = max(self.longest_s, duration_s)
-        if duration_s >= self._settings.microsleep_s:
-            self._open_since_microsleep_s = 0.0
-        return duration_s
+        if length_s < limits.sleep_s:
+            length_s -= closure.open_s
+        for tally, least_s in (
+            (self.slow_closures, limits.slow_closure_s),
+            (self.microsleeps, limits.microsleep_s),
+        ):
+            if closure.length_s < least_s <= length_s:
+                tally.add(time_s, 1)
+        closure.length_s = max(closure.length_s, length_s)
+        self.longest_s = max(self.longest_s, length_s)
+        return length_s
 
     def _end_closure(self) -> None:
         closure, self._closure = self._closure, None
@@ -177,8 +186,7 @@ class Closures:
             self._blinking.add(self.time_s, duration_s)
         else:
             self._long.add(self.time_s, 1)
-        if self._on_closure:
-            self._on_closure(Closure(closure.start_s, duration_s))
+        self._notes.append(Closure(closure.start_s, duration_s))
 
     def _is_blink(self, closure: _OngoingClosure) -> bool:
-        return closure.closed_s + TIME_TOLERANCE_S < self._settings.blink_s
+        return closure.closed_s + _TOLERANCE_S < self._settings.blink_s

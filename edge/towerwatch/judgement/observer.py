@@ -1,23 +1,23 @@
 """Everything that the sensors have shown, kept up to date and summed up for the policy."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from towerwatch.config import ConsoleConfig
-from towerwatch.evidence import EyeReading, SignalQuality
+from towerwatch.evidence import SignalQuality
+from towerwatch.inputs import Sensed
+from towerwatch.judgement.camera import Camera, Sight
 from towerwatch.judgement.closures import Closure
 from towerwatch.judgement.eyes import Eyes
 from towerwatch.judgement.policy import Situation
-from towerwatch.judgement.seat import Seat
 from towerwatch.judgement.sensor_status import SensorWatch
+from towerwatch.judgement.settings import PolicySettings
+from towerwatch.measures import Measures
 from towerwatch.messages import Sensors, SensorState
-from towerwatch.samples import SENSOR_KINDS, EegBlock, GazeBlock, SensorFault, SensorKind
+from towerwatch.samples import SENSOR_KINDS, GazeBlock, SensorFault, SensorKind
 
 if TYPE_CHECKING:
     from towerwatch.judgement.signal_path import SignalPath
-
-Input = EyeReading | EegBlock | GazeBlock | SensorFault
 
 # Covers a burst of gaze samples or a few dropped frames.
 _JUST_SEEN_S = 1.0
@@ -26,30 +26,35 @@ _JUST_SEEN_S = 1.0
 class Observer:
     def __init__(
         self,
-        config: ConsoleConfig,
+        settings: PolicySettings,
+        sensors: Collection[SensorKind],
+        judges: Collection[SensorKind],
         start_s: float,
         signals: "SignalPath | None",
-        on_closure: Callable[[Closure], None] | None,
     ) -> None:
-        self._settings = config.policy
-        self._on_closure = on_closure
-        self._judges = config.judges
+        self._settings, self._judges = settings, judges
         self._quality: dict[SensorKind, SignalQuality] = {}
-        self.watches = {kind: SensorWatch(start_s) for kind in config.sources}
-        self.signals = signals
-        self.seat = Seat(start_s)
-        self.eyes = Eyes(config.policy, on_closure)
         self._has_lids = False
-        self._watched_before_handover_s = -math.inf
+        self._watched_s = -math.inf
+        self.watches = {kind: SensorWatch(start_s) for kind in sensors}
+        self.signals = signals
+        self.closures: list[Closure] = []
+        """Those that ended or grew, until they are taken."""
+        self.camera = Camera(settings, start_s)
+        self.eyes = Eyes(settings, self.camera, self.closures)
+        self.sight = self.camera.latest
 
-    def feed(self, sample: Input) -> None:
-        if isinstance(sample, EyeReading):
-            camera = self.watches["camera"]
-            camera.add(sample.time_s, 1, usable=sample.closed is not None)
-            camera.problem = None if sample.picture == "ok" else sample.picture
+    def feed(self, sample: Sensed) -> None:
+        if isinstance(sample, Measures):
+            if sample.picture == "unlit":
+                self.sight = Sight(sample, unobserved="unlit")
+                return
+            self.sight = sight = self.camera.see(sample)
+            watch = self.watches["camera"]
+            watch.add(sample.time_s, 1, usable=sight.closed is not None)
+            watch.problem = sight.problem
             if "camera" in self._judges:
-                self.seat.add(sample)
-                self.eyes.add_frame(sample)
+                self.eyes.add_frame(sight)
         elif isinstance(sample, SensorFault):
             self.watches[sample.sensor].fail(sample.detail)
         else:
@@ -60,10 +65,14 @@ class Observer:
                 self._has_lids = True
                 self.eyes.add_gaze(sample)
 
+    def forget_evidence(self) -> None:
+        """Of the eyes and the head, and of anyone who may lie below the picture."""
+        self.camera.forget_person()
+        self.camera.seat.exit = None
+        self.eyes = Eyes(self._settings, self.camera, self.closures)
+
     def hand_over(self, now_s: float, controller: str | None) -> None:
-        self._watched_before_handover_s = self.eyes.closures.watched_s
-        self.eyes = Eyes(self._settings, self._on_closure)
-        self.seat.forget_pose()
+        self.forget_evidence()
         if self.signals:
             self.signals.hand_over(now_s, controller)
 
@@ -76,29 +85,49 @@ class Observer:
             fusion_share = self.signals.share_over_threshold(now_s)
             fusion_silent_s = now_s - self.signals.judged_s
             fusion_rested = score.may_alarm and not score.over_threshold
+        camera, eyes, closures = self.camera, self.eyes, self.eyes.closures
         camera_works = self._camera_works(now_s)
         if self._is_worn("eeg", now_s) or self._is_worn("gaze", now_s):
-            self.seat.occupied(now_s)
+            camera.seat.occupied(now_s)
         if not camera_works:
-            self.seat.blind(now_s)
+            camera.seat.blind(now_s)
 
-        closures = self.eyes.closures
-        eyes_unwatched_s = now_s - max(closures.watched_s, self._watched_before_handover_s)
+        self._watched_s = max(self._watched_s, closures.watched_s)
+        active = eyes.explanations.is_active(now_s)
+        if active and (eyes.explanations.current or (camera.seat.present and camera.head.down)):
+            self._watched_s = now_s
+        # Work at the desk, or lids that living glasses see open, outrank a bowed head.
+        awake_s = max(eyes.explanations.activity_s, eyes.glasses_saw_open_s)
+        down_s = max(min(camera.down_for_s(now_s), now_s - awake_s - _JUST_SEEN_S), 0) if camera_works else 0
+        if down_s >= self._settings.wake_s:
+            closures.open_s = 0.0
         return Situation(
             closure_s=closures.take_longest_s(),
             eyes_open_s=closures.open_s,
-            last_seen_shut=closures.last_seen_shut,
+            microsleeps=round(closures.microsleeps.total(now_s)),
+            slow_closures=round(closures.slow_closures.total(now_s)),
             perclos=closures.perclos(now_s),
-            # Lids that the glasses see open outrank a bowed head.
-            bowed_s=min(self.seat.bowed_for_s(now_s), now_s - self.eyes.lids_open_s),
+            mostly_shut_s=closures.mostly_shut_s(now_s),
+            active=active,
+            head_moving=camera.seat.present and camera.latest.closed is None and camera.head.is_moving(now_s),
+            down_s=down_s,
             fusion_share=fusion_share,
-            eyes_unwatched_s=eyes_unwatched_s,
+            looks_rested=now_s - closures.watched_s < _JUST_SEEN_S or fusion_rested,
+            eyes_unwatched_s=now_s - self._watched_s,
             fusion_silent_s=fusion_silent_s,
-            looks_rested=not closures.last_seen_shut and (eyes_unwatched_s < _JUST_SEEN_S or fusion_rested),
             camera_works=camera_works,
-            face_lost_s=self.seat.face_lost_for_s(now_s),
-            empty_s=self.seat.empty_for_s(now_s),
+            camera_froze=eyes.froze_in_blink,
+            empty_s=camera.seat.empty_for_s(now_s),
+            exit=camera.seat.exit,
         )
+
+    def sees_someone(self, now_s: float) -> bool:
+        if self._camera_works(now_s):
+            return self.camera.seat.present and self.camera.seat.empty_for_s(now_s) < _JUST_SEEN_S
+        return self._is_worn("eeg", now_s) or self._is_worn("gaze", now_s)
+
+    def is_taking_baseline(self, now_s: float) -> bool:
+        return self.signals is not None and self.signals.score(now_s).note == "taking_baseline"
 
     def fault(self, kind: SensorKind, now_s: float) -> str | None:
         """A reason code for a sensor that is not delivering usable samples."""
@@ -108,10 +137,10 @@ class Observer:
 
     def is_excused(self, kind: SensorKind, now_s: float) -> bool:
         """Nobody is called for a sensor that is starting, was put down on leaving, or is upset by talking."""
-        status, reading = self.watches[kind].status(now_s), self.seat.latest
+        status = self.watches[kind].status(now_s)
         if status != "poor" or kind == "camera":
             return status == "starting"
-        nobody_seen = self._camera_works(now_s) and reading is not None and not (reading.face or reading.body)
+        nobody_seen = self._camera_works(now_s) and not self.camera.seat.present
         return nobody_seen or self._is_worn(kind, now_s)
 
     def why_blind(self, now_s: float) -> tuple[str, ...]:
@@ -129,8 +158,8 @@ class Observer:
 
     def baselines_pending(self) -> tuple[str, ...]:
         pending = {
-            "camera": "camera" in self._judges and not (self.seat.latest and self.seat.latest.adapted),
-            "lids": self._has_lids and not self.eyes.lids.learned,
+            "camera": "camera" in self._judges and not self.camera.eyes.adapted,
+            "lids": self._has_lids and not self.eyes.glasses.learned,
             "signals": self.signals is not None and self.signals.scorer.indices is None,
         }
         return tuple(name for name, waiting in pending.items() if waiting)
@@ -153,11 +182,13 @@ class Observer:
     def _why_not_judging(self, kind: SensorKind, now_s: float) -> str:
         if kind not in self._judges:
             return f"{kind}_simulated"
+        if kind != "eeg" and (explanation := self.eyes.explanations.current):
+            return explanation
         if kind == "camera":
-            reading = self.seat.latest
-            if reading is None or not reading.face:
-                return "face_hidden" if reading and reading.body else "no_face"
-            return f"eyes_{reading.unobserved or 'unobserved'}" if reading.closed is None else "eyes_glimpsed"
+            sight = self.camera.latest
+            if not sight.measures.face:
+                return "face_hidden" if sight.unobserved else "no_face"
+            return f"eyes_{sight.unobserved or 'unobserved'}" if sight.closed is None else "eyes_glimpsed"
         if kind == "gaze" and self._has_lids:
             return "lids_unobserved"
         return (self.signals and self.signals.score(now_s).note) or "no_model"

@@ -17,13 +17,29 @@ class PolicySettings(StrictModel):
     blink_s: float = Field(default=0.4, ge=0, le=1)
     """Shorter closures are blinks and stay out of PERCLOS. 0 counts them all."""
     microsleep_s: Seconds = 1.5
-    """A closure this long is `fatigued`."""
+    """An unexplained closure this long is a microsleep, and nudges the controller."""
+    microsleeps: int = Field(default=3, ge=1, le=100)
+    """This many microsleeps within `microsleep_window_s` are `fatigued`."""
+    microsleep_window_s: Seconds = 300.0
+    """The time over which microsleeps and yawns are counted."""
+    slow_closure_s: Seconds = 1.0
+    """A closure this long is slow, even if it is no microsleep."""
+    slow_closures: int = Field(default=8, ge=1, le=1000)
+    """This many slow closures within `slow_closure_window_s` are `fatigued`."""
+    slow_closure_window_s: Seconds = 120.0
+    """The time over which slow closures are counted."""
     sleep_s: Seconds = 3.0
-    """A closure this long is `asleep`."""
+    """An unexplained closure this long is `asleep`."""
     gap_s: float = Field(default=0.3, ge=0, le=2)
     """A closure survives an interruption up to this long."""
+    explained_s: float = Field(default=8.0, ge=0, le=30)
+    """How much of a closure a yawn, a laugh, speech or a covered face can explain."""
+    activity_s: float = Field(default=4.0, ge=0, le=30)
+    """How long an `activity` command, or a blink that the other sensor saw, explains a closure."""
     slump_s: Seconds = 10.0
-    """Out of view this long after a microsleep, with the eyes still shut, is `asleep`."""
+    """No sign of waking for this long after a microsleep, or after `head_down_s`, is `asleep`."""
+    reminder_s: Seconds = 30.0
+    """A sleep that nobody has acknowledged is announced again this often."""
     wake_s: Seconds = 3.0
     """Open eyes for this long lower `asleep` to `fatigued`."""
 
@@ -37,7 +53,7 @@ class PolicySettings(StrictModel):
     """PERCLOS is null until this much of its window was observed."""
 
     head_down_s: Seconds = 20.0
-    """Head down and still for this long is `fatigued`."""
+    """Head down and still for this long is `fatigued`. The nudge comes halfway."""
     fusion_window_s: Seconds = 60.0
     """The time over which GEEF-Net's answers are counted."""
     fusion_share: Share = 0.6

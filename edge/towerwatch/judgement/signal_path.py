@@ -1,11 +1,10 @@
 """EEG and gaze through their windows to GEEF-Net, and what the policy needs to know of that."""
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from towerwatch.config import ConsoleConfig
 from towerwatch.evidence import FusionScore
+from towerwatch.judgement.settings import PolicySettings
 from towerwatch.judgement.sliding import SlidingSum
 from towerwatch.messages import STATE_VALID_FOR_S
 from towerwatch.signals.windows import HOP_S, Window, WindowStream
@@ -17,16 +16,18 @@ if TYPE_CHECKING:
 class SignalPath:
     def __init__(
         self,
-        config: ConsoleConfig,
+        settings: PolicySettings,
+        mains_hz: float | None,
         start_s: float,
         scorer: "FusionScorer",
-        on_window: Callable[[Window], None] | None = None,
+        may_judge: bool,
     ) -> None:
-        self.windows = WindowStream(start_s, config.mains_hz)
+        self.windows = WindowStream(start_s, mains_hz)
         self.scorer = scorer
-        self._settings = config.policy
-        self._may_judge = all(kind in config.judges for kind in config.sources if kind != "camera")
-        self._on_window = on_window
+        self._settings = settings
+        self._may_judge = may_judge
+        self.scored: list[Window] = []
+        """The latest windows, until they are taken."""
         self._begin(start_s)
 
     def hand_over(self, now_s: float, controller: str | None) -> None:
@@ -37,8 +38,7 @@ class SignalPath:
         for window in self.windows.take(now_s):
             if window.start_s < self._seated_s:
                 continue
-            if self._on_window:
-                self._on_window(window)
+            self.scored.append(window)
             score = self.scorer.score(window)
             if score.may_alarm and not self._may_judge:
                 score = FusionScore(score.probability, score.gate, note="simulated_source")

@@ -2,24 +2,10 @@
 
 from dataclasses import dataclass
 
+from towerwatch.inputs import Input
 from towerwatch.judgement.closures import Closure
-from towerwatch.judgement.observer import Input
-from towerwatch.messages import Command
+from towerwatch.judgement.notice import Notice
 from towerwatch.signals.windows import Window
-
-
-@dataclass(frozen=True, slots=True)
-class TimedCommand:
-    time_s: float
-    command: Command
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """A moment at which the core was asked for its messages."""
-
-    time_s: float
-    wall_time_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,4 +14,4 @@ class FacePicture:
     jpeg: bytes
 
 
-Entry = Input | TimedCommand | Step | Window | Closure | FacePicture
+Entry = Input | Window | Closure | Notice | FacePicture

@@ -1,20 +1,22 @@
 """How a recording is laid out. docs/field-testing.md describes it for other readers."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 import msgpack
 import numpy as np
 from pydantic import BaseModel
 
-from towerwatch.evidence import EyeReading
+from towerwatch.inputs import BoxTrouble, Calibration, Input, Restart, Step, TimedCommand
 from towerwatch.judgement.closures import Closure
-from towerwatch.messages import COMMAND
-from towerwatch.recording.entries import Entry, FacePicture, Step, TimedCommand
+from towerwatch.judgement.notice import Notice
+from towerwatch.measures import EyeMeasures, Measures
+from towerwatch.messages import COMMAND, Event
+from towerwatch.recording.entries import Entry, FacePicture
 from towerwatch.samples import EegBlock, GazeBlock, SensorFault
 from towerwatch.signals.windows import Window
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_NAME = "towerwatch"
 _ARRAY = 1
 
@@ -32,18 +34,25 @@ class Header(BaseModel):
 
 # `/steps` is written last in each second's batch, so a reader that has reached it holds the whole batch.
 TOPICS: dict[type[Entry], str] = {
-    EyeReading: "/eyes",
+    Measures: "/measures",
     EegBlock: "/eeg",
     GazeBlock: "/gaze",
     SensorFault: "/faults",
     TimedCommand: "/commands",
+    Restart: "/restarts",
+    BoxTrouble: "/troubles",
+    Calibration: "/calibrations",
+    Notice: "/notices",
     Window: "/windows",
     Closure: "/closures",
     FacePicture: "/faces",
     Step: "/steps",
 }
-INPUTS: tuple[type[Entry], ...] = (EyeReading, EegBlock, GazeBlock, SensorFault, TimedCommand, Step)
-_FIELDS = {kind: [field.name for field in fields(kind)] for kind in TOPICS}
+INPUTS: tuple[type[Entry], ...] = get_args(Input)
+_FIELDS = {
+    kind: dict.fromkeys(field.name for field in fields(kind) if field.metadata.get("recorded", True))
+    for kind in TOPICS
+}
 
 
 def encode(entries: list[tuple[int, Entry]]) -> bytes:
@@ -59,13 +68,22 @@ def encode(entries: list[tuple[int, Entry]]) -> bytes:
 
 
 def decode(kind: type[Entry], payload: bytes) -> list[tuple[int, Entry]]:
-    rows = msgpack.unpackb(payload, ext_hook=_unpack, use_list=False)
-    for row in rows:
-        if kind is TimedCommand:
-            row["command"] = COMMAND.validate_python(row["command"])
+    entries, known = [], _FIELDS[kind].keys()
+    for row in msgpack.unpackb(payload, ext_hook=_unpack, use_list=False):
+        order = row.pop("order")
+        # A later release may add fields within a format.
+        if row.keys() != known:
+            row = {name: value for name, value in row.items() if name in known}
+        if kind is Measures:
+            row["eyes"] = tuple([EyeMeasures(*eye[: len(EyeMeasures._fields)]) for eye in row["eyes"]])
         elif kind is EegBlock:
             row["samples_uv"] = row["samples_uv"].astype(np.float64)
-    return [(row.pop("order"), kind(**row)) for row in rows]
+        elif kind is TimedCommand:
+            row["command"] = COMMAND.validate_python(row["command"])
+        elif kind is Restart:
+            row["open_alarms"] = tuple(map(Event.model_validate, row["open_alarms"]))
+        entries.append((order, kind(**row)))
+    return entries
 
 
 def _pack(value: Any) -> Any:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Collection, Iterator
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mcap.exceptions import EndOfFile, McapError
 from mcap.records import Channel, McapRecord, Message, Metadata
@@ -14,7 +14,10 @@ from mcap.stream_reader import StreamReader
 from zstandard import ZstdError
 
 from towerwatch.errors import InputError, require_file
-from towerwatch.recording.entries import Entry, Step
+from towerwatch.inputs import Input, Step
+from towerwatch.measures import Measures
+from towerwatch.recording import format_1
+from towerwatch.recording.entries import Entry
 from towerwatch.recording.format import FORMAT_VERSION, HEADER_NAME, INPUTS, TOPICS, Header, decode
 
 log = logging.getLogger(__name__)
@@ -25,7 +28,7 @@ _DAMAGE = (McapError, ZstdError, struct.error, ValueError, TypeError, KeyError, 
 
 
 class Recording:
-    """Iterating gives what the core was fed, in order: readings, blocks, faults, commands and steps."""
+    """Iterating gives what the core was fed, in order: every `Input`."""
 
     def __init__(self, path: Path) -> None:
         self.path = require_file(path, "recording")
@@ -34,8 +37,8 @@ class Recording:
         self.cut_short = False
         self.header = self._read_header()
 
-    def __iter__(self) -> Iterator[Entry]:
-        return (entry for entry in self.read(INPUTS) if not isinstance(entry, dict))
+    def __iter__(self) -> Iterator[Input]:
+        return cast(Iterator[Input], self.read(INPUTS))
 
     def read(
         self, kinds: Collection[type[Entry]], messages: bool = False
@@ -46,6 +49,7 @@ class Recording:
         batch: list[tuple[int, Entry]] = []
         batches = 0
         try:
+            verdicts = format_1.Verdicts(self.header.settings.get("policy", {}))
             for record in self._records():
                 if isinstance(record, Channel):
                     topics[record.id] = record.topic
@@ -54,6 +58,8 @@ class Recording:
                 name = topics[record.channel_id]
                 if name in wanted:
                     batch += decode(wanted[name], record.data)
+                elif name == format_1.TOPIC and Measures in kinds:
+                    batch += verdicts.decode(record.data)
                 elif messages and not name.startswith("/"):
                     yield {"name": name.rpartition("/")[2], "payload": json.loads(record.data)}
                 if name == TOPICS[Step]:

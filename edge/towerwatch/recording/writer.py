@@ -16,8 +16,9 @@ from mcap.writer import IndexType, Writer
 
 from towerwatch import __version__
 from towerwatch.config import ConsoleConfig
+from towerwatch.inputs import Step
 from towerwatch.messages import Message, topic
-from towerwatch.recording.entries import Entry, Step
+from towerwatch.recording.entries import Entry
 from towerwatch.recording.format import HEADER_NAME, TOPICS, Header, encode
 from towerwatch.signals.windows import FEATURE_NAMES
 

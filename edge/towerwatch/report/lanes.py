@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from towerwatch.judgement.settings import PolicySettings
-from towerwatch.messages import Command, Handover, Rating
+from towerwatch.messages import Command, Handover, Rating, Shelve
 from towerwatch.report.timeline import Timeline
 from towerwatch.samples import Floats
 from towerwatch.signals.names import BANDS_HZ
@@ -133,7 +133,7 @@ def _commands(canvas: Canvas, timeline: Timeline) -> str:
         f'<span class="mark" data-time="{time_s:.1f}">{escape(describe_command(command, brief=True))}</span>'
         for time_s, command in timeline.commands
     )
-    lane = canvas.lane("Ratings and hand-overs", "", kind="thin" if marks else "empty")
+    lane = canvas.lane("Commands", "", kind="thin" if marks else "empty")
     return lane.replace("</svg>", f"</svg>{marks}")
 
 
@@ -142,4 +142,9 @@ def describe_command(command: Command, brief: bool = False) -> str:
         return str(command.value) if brief else f"{_SCALES[command.scale]} rating {command.value}"
     if isinstance(command, Handover):
         return "⇄" if brief else f"Hand-over to {command.controller or 'an unnamed controller'}"
-    return "shelve" if brief else f"Shelved for {command.duration_s:g} s"
+    if brief:
+        return command.action
+    if isinstance(command, Shelve):
+        return f"Shelved for {command.duration_s:g} s"
+    done = {"ack": "Acknowledged", "close": "Position closed", "open": "Position opened"}[command.action]
+    return f"{done} by {command.by}" if command.by else done

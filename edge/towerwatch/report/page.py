@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from html import escape
 from importlib.resources import files
+from operator import itemgetter
 from string import Template
 
 from towerwatch.config import validate_console
@@ -24,7 +25,8 @@ def render(recording: Recording, timeline: Timeline) -> str:
         "The recording was cut short, as by a crash or a full disk.": recording.cut_short,
     }
     started = datetime.fromtimestamp(header.wall_start_s, timezone.utc)
-    commands = ((_clock(time_s), escape(describe_command(command))) for time_s, command in timeline.commands)
+    said = [(time_s, describe_command(command)) for time_s, command in timeline.commands] + timeline.notices
+    commands = ((_clock(time_s), escape(text)) for time_s, text in sorted(said, key=itemgetter(0)))
     page = Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     return page.substitute(
         title=escape(f"{config.site} / {config.console}"),

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from towerwatch.inputs import TimedCommand
 from towerwatch.judgement.closures import Closure
-from towerwatch.messages import Command
-from towerwatch.recording.entries import FacePicture, TimedCommand
+from towerwatch.judgement.notice import Notice
+from towerwatch.messages import Activity, Command
+from towerwatch.recording.entries import FacePicture
 from towerwatch.recording.reader import Recording
 from towerwatch.samples import Floats
 from towerwatch.signals.windows import WINDOW_S, Window
@@ -35,6 +37,7 @@ class Timeline:
     closures_s: dict[float, float] = field(default_factory=dict)
     """Duration by start; a long closure is recorded several times as it grows."""
     commands: list[tuple[float, Command]] = field(default_factory=list)
+    notices: list[tuple[float, str]] = field(default_factory=list)
     window_times_s: list[float] = field(default_factory=list)
     window_features: list[Floats] = field(default_factory=list)
 
@@ -69,13 +72,15 @@ class Timeline:
 
 def read_timeline(recording: Recording, on_progress: Callable[[float], None]) -> Timeline:
     start_s, timeline, face = recording.header.start_s, Timeline(recording.header.feature_names), None
-    for entry in recording.read((Window, Closure, TimedCommand, FacePicture), messages=True):
+    for entry in recording.read((Window, Closure, TimedCommand, Notice, FacePicture), messages=True):
         if isinstance(entry, Window):
             timeline.window_times_s.append(entry.start_s + WINDOW_S / 2 - start_s)
             timeline.window_features.append(entry.features)
         elif isinstance(entry, Closure):
             timeline.closures_s[entry.start_s - start_s] = entry.duration_s
-        elif isinstance(entry, TimedCommand):
+        elif isinstance(entry, Notice):
+            timeline.notices.append((entry.time_s - start_s, entry.text))
+        elif isinstance(entry, TimedCommand) and not isinstance(entry.command, Activity):
             timeline.commands.append((entry.time_s - start_s, entry.command))
         elif isinstance(entry, FacePicture):
             face = entry.jpeg

@@ -9,6 +9,7 @@ _ADVICE = {
     "eyes_dark": "The eyes are too dark to read: light the face, or raise the camera's exposure.",
     "eyes_glare": "Glare hides the eyes: move the lamp or the camera off the glasses' reflection.",
     "eyes_head_down": "The head is down, so the eyes are not judged.",
+    "eyes_mostly_shut": "The eyes read as shut for much of the time: if they are open, lower the camera.",
     "no_model": "EEG and gaze need a calibrated GEEF-Net; add a camera, or lid-tracking glasses.",
     "not_calibrated": "GEEF-Net has no calibration for this controller; send a hand-over with their id.",
     "lids_unobserved": "The glasses do not see the eyes: put them on, or adjust them.",

@@ -7,6 +7,7 @@ from functools import cache
 import psutil
 
 from towerwatch import __version__
+from towerwatch.inputs import Step
 from towerwatch.messages import Health
 from towerwatch.runtime.models import file_sha256
 from towerwatch.runtime.pipeline import Pipeline
@@ -30,7 +31,7 @@ class HealthMeter:
         self._measured_s, self._cpu_s, self.due_s = now_s, cpu_s, now_s + HEALTH_PERIOD_S
         seated_s = monitor.seated_since_s
         return Health(
-            **monitor.envelope(Health.topic_name, now_s, wall_time_s),
+            **monitor.announcer.envelope(Health.topic_name, Step(now_s, wall_time_s)),
             time_in_position_s=None if seated_s is None else round(now_s - seated_s, 1),
             sensors=monitor.sensors(now_s),
             drops=drops,

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Protocol
 
+from towerwatch.bus.folder import console_folder
 from towerwatch.bus.local import LocalCommands
 from towerwatch.config import ConsoleConfig
+from towerwatch.inputs import BoxFault, BoxTrouble, Restart, Step, TimedCommand
 from towerwatch.messages import Availability
 from towerwatch.runtime.health import HealthMeter
 from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Output, Pipeline
+from towerwatch.runtime.position import PositionMarker
 from towerwatch.runtime.systemd import ServiceManager
 from towerwatch.samples import Frame
 from towerwatch.sensors.live import LiveSensors
@@ -66,6 +69,7 @@ class LiveConsole:
         self._service = ServiceManager()
         self._local = LocalCommands(config.state_dir, config.site, config.console)
         self._publisher: Publisher | None = None
+        self._box_faults: tuple[BoxFault, ...] = ()
 
     def run(self, stop: Stop, view: View | None = None) -> None:
         pipeline = self._pipeline
@@ -80,10 +84,11 @@ class LiveConsole:
             if view:
                 view.announce("online")
                 pipeline.outputs.append(view)
+            self._resume()
             self._service.notify("READY=1")
             self._loop(stop)
             self._service.notify("STOPPING=1")
-            pipeline.publish([pipeline.monitor.farewell(time.monotonic(), time.time())])
+            pipeline.take(Step(time.monotonic(), time.time(), last=True))
             if view:
                 view.announce("stopped")
 
@@ -97,7 +102,13 @@ class LiveConsole:
             )
             self._publisher = stack.enter_context(publisher)
             pipeline.outputs.append(publisher)
-            pipeline.monitor.close_alarms_of_last_run(publisher.open_events())
+
+    def _resume(self) -> None:
+        config, pipeline = self._config, self._pipeline
+        position = PositionMarker(console_folder(config.state_dir, config.site, config.console))
+        pipeline.outputs.append(position)
+        open_alarms = self._publisher.open_events() if self._publisher else ()
+        pipeline.take(Restart(pipeline.start_s, tuple(open_alarms), position.closed))
 
     def _loop(self, stop: Stop) -> None:
         pipeline, chores_due_s = self._pipeline, 0.0
@@ -106,7 +117,7 @@ class LiveConsole:
                 if isinstance(sample, Frame):
                     pipeline.see(sample)
                 else:
-                    pipeline.feed(sample)
+                    pipeline.take(sample)
             now_s = time.monotonic()
             pipeline.step(now_s, time.time())
             if now_s >= chores_due_s:
@@ -115,10 +126,18 @@ class LiveConsole:
 
     def _do_chores(self, now_s: float) -> None:
         pipeline, publisher = self._pipeline, self._publisher
-        for command in self._local.commands() + (publisher.commands() if publisher else []):
-            pipeline.obey(command, now_s)
-        pipeline.monitor.id_conflict = bool(publisher and publisher.id_conflict)
+        for command in self._local.commands():
+            pipeline.obey(TimedCommand(now_s, command, "local"))
+        for command in publisher.commands() if publisher else ():
+            pipeline.obey(TimedCommand(now_s, command, "broker"))
+        troubles: dict[BoxFault, object] = {
+            "duplicate_console_id": publisher and publisher.id_conflict,
+            "recording_stopped": pipeline.recorder and pipeline.recorder.stopped_because,
+        }
+        if (faults := tuple(fault for fault, stands in troubles.items() if stands)) != self._box_faults:
+            self._box_faults = faults
+            pipeline.take(BoxTrouble(now_s, faults))
         if now_s >= self._health.due_s:
             drops = self._sensors.drops | (publisher.drops if publisher else {})
-            pipeline.publish([self._health.measure(now_s, time.time(), drops)])
+            pipeline.publish(self._health.measure(now_s, time.time(), drops))
         self._service.feed_watchdog(now_s)

@@ -9,32 +9,39 @@ from towerwatch.config import ConsoleConfig
 
 if TYPE_CHECKING:
     from towerwatch.fusion.scorer import FusionScorer
-    from towerwatch.vision.reader import EyeReader
+    from towerwatch.runtime.calibrations import Calibrations
+    from towerwatch.vision.reader import FrameReader
 
 
 @dataclass
 class Models:
-    eyes: "EyeReader | None" = None
+    eyes: "FrameReader | None" = None
     fusion: "FusionScorer | None" = None
+    calibrations: "Calibrations | None" = None
 
     @property
     def paths(self) -> dict[str, Path]:
         """The files in use; a hand-over may change GEEF-Net's."""
-        loaded = {"eyes": self.eyes, "fusion": self.fusion}
-        return {name: model.model_path for name, model in loaded.items() if model and model.model_path}
+        paths = {"eyes": self.eyes.model_path} if self.eyes else {}
+        return paths | ({"fusion": self.fusion.model.path} if self.fusion and self.fusion.model else {})
 
 
 def load_models(config: ConsoleConfig, reads_frames: bool = True) -> Models:
     models = Models()
     if config.camera and reads_frames:
-        from towerwatch.vision.reader import EyeReader
+        from towerwatch.vision.reader import FrameReader
 
-        models.eyes = EyeReader(config.models.eyes, config.policy.closed_fraction)
+        models.eyes = FrameReader(config.models.eyes, config.camera.seat)
     if signals := [source for source in (config.eeg, config.gaze) if source]:
+        from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
         from towerwatch.fusion.scorer import FusionScorer
+        from towerwatch.runtime.calibrations import Calibrations
 
         simulated = all(source.simulated for source in signals)
-        models.fusion = FusionScorer(config.models.fusion, config.models.calibrations, simulated=simulated)
+        path = config.models.fusion or (BUNDLED_MODEL if simulated else None)
+        models.fusion = FusionScorer(FusionModel(path) if path else None, simulated)
+        if config.models.calibrations:
+            models.calibrations = Calibrations(config.models.calibrations)
     return models
 
 

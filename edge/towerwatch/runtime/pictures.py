@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from towerwatch.errors import InputError
-from towerwatch.evidence import EyeReading
+from towerwatch.judgement.camera import Sight
 from towerwatch.messages import StateName
 from towerwatch.samples import Frame, Image
 
@@ -27,9 +27,7 @@ def face_jpeg(image: Image, box_px: tuple[float, float, float, float]) -> bytes:
     return cv2.imencode(".jpg", small)[1].tobytes()
 
 
-def annotate(
-    image: Image, reading: EyeReading, headline: str, headline_bgr: tuple[int, int, int] = _WHITE
-) -> Image:
+def annotate(image: Image, sight: Sight, headline: str, headline_bgr: tuple[int, int, int] = _WHITE) -> Image:
     """The frame at a readable size with its face and chosen eyes boxed, under a banner."""
     scale = _SHORT_SIDE_PX / min(image.shape[:2])
     # Video encoders need even sides.
@@ -37,17 +35,17 @@ def annotate(
     picture = cv2.resize(image, size_px, interpolation=cv2.INTER_AREA)
     if picture.ndim == 2:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
-    boxes = [(reading.face_box_px, _WHITE)] if reading.face_box_px else []
-    for x, y, side in reading.eyes_px:
+    boxes = [(box, _WHITE)] if (box := sight.measures.face_box_px) else []
+    for *_, x, y, side in sight.eyes:
         boxes.append(
-            ((x - side / 2, y - side / 2, x + side / 2, y + side / 2), _RED if reading.closed else _GREEN)
+            ((x - side / 2, y - side / 2, x + side / 2, y + side / 2), _RED if sight.closed else _GREEN)
         )
-    for box, colour in boxes:
-        left, top, right, bottom = (round(edge * scale) for edge in box)
+    for edges, colour in boxes:
+        left, top, right, bottom = (round(edge * scale) for edge in edges)
         cv2.rectangle(picture, (left, top), (right, bottom), colour, 2)
 
     picture = cv2.copyMakeBorder(picture, _BANNER_PX, 0, 0, 0, cv2.BORDER_CONSTANT)
-    for line, (text, colour) in enumerate(((headline, headline_bgr), (_describe(reading), _WHITE)), start=1):
+    for line, (text, colour) in enumerate(((headline, headline_bgr), (_describe(sight), _WHITE)), start=1):
         cv2.putText(
             picture,
             text,
@@ -61,18 +59,18 @@ def annotate(
     return np.asarray(picture, dtype=np.uint8)
 
 
-def save_snapshot(path: Path, image: Image, reading: EyeReading, headline: str) -> None:
-    path.write_bytes(cv2.imencode(path.suffix, annotate(image, reading, headline))[1].tobytes())
+def save_snapshot(path: Path, image: Image, sight: Sight, headline: str) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, annotate(image, sight, headline))[1].tobytes())
 
 
-def _describe(reading: EyeReading) -> str:
-    if reading.picture != "ok":
-        return f"camera {reading.picture}"
-    if not reading.face:
-        return "no face"
-    if reading.closed is None:
-        return f"eyes not observed: {reading.unobserved}"
-    return f"eyes {'closed' if reading.closed else 'open'}, P(closed) {reading.closed_probability:.2f}"
+def _describe(sight: Sight) -> str:
+    if sight.problem:
+        return f"camera {sight.problem}"
+    if not sight.measures.face:
+        return "a person, but no face" if sight.measures.person_share and sight.unobserved else "no face"
+    if sight.closed is None:
+        return f"eyes not observed: {sight.unobserved}"
+    return f"eyes {'closed' if sight.closed else 'open'}, P(closed) {sight.closed_probability:.2f}"
 
 
 class AnnotatedVideo:
@@ -85,9 +83,9 @@ class AnnotatedVideo:
         self._writer: cv2.VideoWriter | None = None
         self._written = 0
 
-    def add(self, frame: Frame, reading: EyeReading, state: StateName, reasons: tuple[str, ...]) -> None:
+    def add(self, frame: Frame, sight: Sight, state: StateName, reasons: tuple[str, ...]) -> None:
         headline = f"{frame.time_s:.1f} s  {state.upper()}  {', '.join(reasons)}"
-        picture = annotate(frame.image, reading, headline, _STATE_BGR[state])
+        picture = annotate(frame.image, sight, headline, _STATE_BGR[state])
         if self._writer is None:
             codec = cv2.VideoWriter.fourcc(*_CODECS[self._path.suffix.lower()])
             self._writer = cv2.VideoWriter(str(self._path), codec, _VIDEO_FPS, picture.shape[1::-1])

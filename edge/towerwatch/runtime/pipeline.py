@@ -1,23 +1,25 @@
 """The path that live and replayed samples share: through the models and the core to the outputs."""
 
+import logging
 import math
 import secrets
-from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Protocol
 
 from towerwatch.config import ConsoleConfig
-from towerwatch.evidence import EyeReading
-from towerwatch.judgement.observer import Input
-from towerwatch.judgement.signal_path import SignalPath
-from towerwatch.messages import Command, Message
+from towerwatch.inputs import Input, Step, TimedCommand
+from towerwatch.judgement.camera import Sight
+from towerwatch.judgement.notice import Notice
+from towerwatch.messages import Handover, Message
 from towerwatch.monitor import Monitor
-from towerwatch.recording.entries import Entry, FacePicture, Step, TimedCommand
+from towerwatch.recording.entries import FacePicture
 from towerwatch.runtime.models import Models
 from towerwatch.samples import Frame
 
 if TYPE_CHECKING:
     from towerwatch.recording.writer import Recorder
+
+log = logging.getLogger(__name__)
 
 _FACE_PERIOD_S = 1.0
 
@@ -36,11 +38,7 @@ class Pipeline:
         self.boot_id = boot_id or secrets.token_hex(4)
         self.outputs: list[Output] = []
         self.recorder: Recorder | None = None
-        signals = (
-            SignalPath(config, start_s, models.fusion, on_window=self._record) if models.fusion else None
-        )
-        self.monitor = Monitor(config, start_s, self.boot_id, signals, on_closure=self._record)
-        self._handovers = 0
+        self.monitor = Monitor(config, start_s, self.boot_id, models.fusion)
         self._face_due_s = -math.inf
 
     def start_recording(self, stack: ExitStack, wall_start_s: float, patient: bool) -> None:
@@ -52,38 +50,45 @@ class Pipeline:
             self.recorder = stack.enter_context(recorder)
             self.outputs.append(recorder)
 
-    def see(self, frame: Frame) -> EyeReading:
+    def take(self, happened: Input) -> None:
+        """Every input reaches the core through here, and so is recorded."""
+        for outcome in self.monitor.take(happened):
+            if isinstance(outcome, Message):
+                self.publish(outcome)
+                continue
+            if isinstance(outcome, Notice):
+                log.info("%s", outcome.text)
+            if self.recorder:
+                self.recorder.add(outcome)
+        if self.recorder:
+            self.recorder.add(happened)
+
+    def see(self, frame: Frame) -> Sight:
         assert self.models.eyes is not None
-        if self._handovers != self.monitor.handovers:
-            self._handovers = self.monitor.handovers
-            self.models.eyes.reset()
-        reading = self.models.eyes.read(frame)
-        self.feed(reading)
-        if self.config.recording.faces and reading.face_box_px and frame.time_s >= self._face_due_s:
+        seen = self.models.eyes.read(frame)
+        self.take(seen)
+        if (
+            self.recorder
+            and self.config.recording.faces
+            and seen.face_box_px
+            and frame.time_s >= self._face_due_s
+        ):
             from towerwatch.runtime.pictures import face_jpeg
 
             self._face_due_s = frame.time_s + _FACE_PERIOD_S
-            self._record(FacePicture(frame.time_s, face_jpeg(frame.image, reading.face_box_px)))
-        return reading
+            self.recorder.add(FacePicture(frame.time_s, face_jpeg(frame.image, seen.face_box_px)))
+        return self.monitor.sight
 
-    def feed(self, sample: Input) -> None:
-        self._record(sample)
-        self.monitor.feed(sample)
-
-    def obey(self, command: Command, now_s: float) -> None:
-        self._record(TimedCommand(now_s, command))
-        self.monitor.obey(command, now_s)
+    def obey(self, order: TimedCommand) -> None:
+        """A hand-over that names a controller is followed by their calibration."""
+        self.take(order)
+        if isinstance(order.command, Handover) and order.command.controller and self.models.calibrations:
+            self.take(self.models.calibrations.look_up(order.command.controller, order.time_s))
 
     def step(self, now_s: float, wall_time_s: float) -> None:
         if self.monitor.is_due(now_s):
-            self.publish(self.monitor.step(now_s, wall_time_s))
-            self._record(Step(now_s, wall_time_s))
+            self.take(Step(now_s, wall_time_s))
 
-    def publish(self, messages: Sequence[Message]) -> None:
+    def publish(self, message: Message) -> None:
         for output in self.outputs:
-            for message in messages:
-                output.publish(message)
-
-    def _record(self, entry: Entry) -> None:
-        if self.recorder:
-            self.recorder.add(entry)
+            output.publish(message)

@@ -7,10 +7,10 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
-from towerwatch.evidence import EyeReading
-from towerwatch.judgement.observer import Input
-from towerwatch.recording.entries import Step, TimedCommand
-from towerwatch.runtime.models import load_models
+from towerwatch.inputs import Calibration, Input, Step, TimedCommand
+from towerwatch.judgement.camera import Sight
+from towerwatch.measures import Measures
+from towerwatch.runtime.models import Models, load_models
 from towerwatch.runtime.pipeline import Pipeline
 from towerwatch.samples import Frame
 from towerwatch.sensors.recorded import open_recorded
@@ -23,8 +23,6 @@ _STEP_PERIOD_S = 0.25
 # By then every timer has run out, and a file with a wild timestamp must not take years to replay.
 _LONGEST_STEPPED_GAP_S = 600.0
 
-Sight = tuple[Frame | None, EyeReading]
-
 
 class FileReplay:
     """Sensors' own files, which all start at the same instant."""
@@ -35,7 +33,7 @@ class FileReplay:
         self.wall_start_s = time.time()
         self.total = max((source.duration_s or 0 for source in self._sources), default=0) or None
 
-    def play(self, on_progress: Callable[[float], None]) -> Iterator[Sight]:
+    def play(self, on_progress: Callable[[float], None]) -> Iterator[tuple[Frame, Sight]]:
         """Yields each frame's result once the core has acted on it."""
         pipeline, step_due_s = self.pipeline, 0.0
         for sample in heapq.merge(*self._sources, key=attrgetter("time_s")):
@@ -49,7 +47,7 @@ class FileReplay:
                 sight = (sample, pipeline.see(sample))
             else:
                 sight = None
-                pipeline.feed(sample)
+                pipeline.take(sample)
             pipeline.step(now_s, self.wall_start_s + now_s)
             step_due_s = now_s + _STEP_PERIOD_S
             on_progress(now_s)
@@ -60,23 +58,37 @@ class FileReplay:
 class RecordingReplay:
     """A recording holds each input and each step in order, so unchanged settings give the same messages."""
 
-    def __init__(self, config: ConsoleConfig, recording: "Recording") -> None:
+    def __init__(self, config: ConsoleConfig, recording: "Recording", models: Models | None = None) -> None:
         header = recording.header
         self._recording = recording
         self.pipeline = Pipeline(
-            config, load_models(config, reads_frames=False), header.start_s, header.boot_id
+            config, models or load_models(config, reads_frames=False), header.start_s, header.boot_id
         )
         self.wall_start_s = header.wall_start_s
         self.total = recording.size_bytes
+        folder = config.models.calibrations
+        recorded_folder = header.settings.get("models", {}).get("calibrations")
+        # Format 1 does not say which calibration was loaded, and a user may be trying others.
+        self._as_recorded = header.format_version > 1 and recorded_folder == (
+            folder and str(folder.absolute())
+        )
 
-    def play(self, on_progress: Callable[[float], None]) -> Iterator[Sight]:
-        for entry in self._recording:
-            if isinstance(entry, Step):
-                self.pipeline.step(entry.time_s, entry.wall_time_s)
+    def inputs(self) -> Iterator[Input]:
+        """Yields each input once the core has taken it."""
+        pipeline, calibrations = self.pipeline, self.pipeline.models.calibrations
+        for happened in self._recording:
+            if isinstance(happened, Calibration):
+                if self._as_recorded and calibrations:
+                    pipeline.take(calibrations.as_recorded(happened))
+            elif isinstance(happened, TimedCommand) and not self._as_recorded:
+                pipeline.obey(happened)
+            else:
+                pipeline.take(happened)
+            yield happened
+
+    def play(self, on_progress: Callable[[float], None]) -> Iterator[tuple[None, Sight]]:
+        for happened in self.inputs():
+            if isinstance(happened, Step):
                 on_progress(self._recording.read_bytes)
-            elif isinstance(entry, TimedCommand):
-                self.pipeline.obey(entry.command, entry.time_s)
-            elif isinstance(entry, Input):
-                self.pipeline.feed(entry)
-            if isinstance(entry, EyeReading):
-                yield None, entry
+            elif isinstance(happened, Measures):
+                yield None, self.pipeline.monitor.sight

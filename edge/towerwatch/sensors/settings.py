@@ -18,6 +18,7 @@ _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]+):(.*)", re.DOTALL)
 _LOCAL_HOSTS = re.compile(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)")
 _LOGIN = re.compile(r":.*@", re.DOTALL)
 _HIDDEN = "***"
+_SMALLEST_SEAT = 0.0999
 _USUAL_PORTS = {"rtsp": ":554", "tobii": ":80", "neon": ":8080"}
 _SYNTHETIC_BOARDS = ("synthetic", "synthetic_board", "-1")
 
@@ -143,6 +144,22 @@ class CameraSettings(SourceSettings):
     """The frame rate asked of a V4L2 or CSI camera."""
     pixel_format: Literal["GREY", "Y10", "Y16", "YUYV", "MJPG"] | None = None
     """The format asked of a V4L2 camera; by default OpenCV chooses."""
+    pixel_aspect: float | None = Field(default=None, ge=0.25, le=4)
+    """A pixel's width over its height, for a source that squeezes its picture and does not say so."""
+    seat: Annotated[tuple[float, float, float, float] | None, BeforeValidator(_listed)] = None
+    """The part of the picture that holds the seat: left, top, right and bottom, each from 0 to 1."""
+
+    @field_validator("seat")
+    @classmethod
+    def _is_a_region(cls, seat: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if seat and not all(
+            0 <= low <= high - _SMALLEST_SEAT <= 1 - _SMALLEST_SEAT for low, high in (seat[::2], seat[1::2])
+        ):
+            raise ValueError(
+                "give left, top, right and bottom as fractions of the picture, at least 0.1 apart, "
+                "such as [0.25, 0, 0.75, 1]"
+            )
+        return seat
 
 
 class SignalSettings(SourceSettings):

@@ -15,6 +15,8 @@ from towerwatch.signals.names import EYE_GROUPS
 _LEAST_SAMPLES = RATE_HZ // 2
 # Below this the lid covers part of the pupil, and both its size and the gaze read wrong.
 _BLINK_OPENING = 0.3
+# Noise carries narrowed or shut lids across that line and back far sooner than anyone blinks again.
+_SAME_BLINK_WITHIN_S = 0.2
 # Without lids, only a loss of tracking as long as a blink is taken for one.
 _SHORTEST_BLINK_S, _LONGEST_BLINK_S = 0.07, 0.5
 _PUPIL_UNREST_LAG = RATE_HZ // 4
@@ -169,15 +171,19 @@ def _blinks(shut: Mask, tracked: Mask, lids_seen: Mask) -> list[float]:
     count = shut.size
     if lids_seen.any():
         first, stop = runs(shut)
-        lengths = (stop - first).tolist()
+        apart = first[1:] - stop[:-1] > _SAME_BLINK_WITHIN_S * RATE_HZ
+        first, stop = np.append(first[:1], first[1:][apart]), np.append(stop[:-1][apart], stop[-1:])
         lost = count - np.count_nonzero(tracked | shut)
     else:
         first, stop = runs(~tracked)
-        lengths = [
-            end - start
-            for start, end in zip(first.tolist(), stop.tolist(), strict=True)
-            if start > 0 and end < count and _SHORTEST_BLINK_S <= (end - start) / RATE_HZ <= _LONGEST_BLINK_S
-        ]
-        lost = count - np.count_nonzero(tracked) - sum(lengths)
-    duration_s = sum(lengths) / len(lengths) / RATE_HZ if lengths else math.nan
-    return [len(lengths) * RATE_HZ / count, duration_s, sum(lengths) / count, lost / count]
+        lengths_s = (stop - first) / RATE_HZ
+        kept = (
+            (first > 0) & (stop < count) & (lengths_s >= _SHORTEST_BLINK_S) & (lengths_s <= _LONGEST_BLINK_S)
+        )
+        first, stop = first[kept], stop[kept]
+        lost = count - np.count_nonzero(tracked) - (stop - first).sum()
+    # A blink that the window cuts belongs to the one in which it began, and its length is known to neither.
+    lengths, whole = stop - first, (first > 0) & (stop < count)
+    timed = lengths[whole] if whole.any() else lengths
+    duration_s = timed.sum() / timed.size / RATE_HZ if timed.size else math.nan
+    return [np.count_nonzero(first) * RATE_HZ / count, duration_s, lengths.sum() / count, lost / count]

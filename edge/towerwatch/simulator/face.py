@@ -42,6 +42,8 @@ class Pose:
     """Positive toward the picture's right."""
     pitch_deg: float = 0.0
     """Positive when looking down."""
+    mouth: float = 0.0
+    """0 when shut and 1 in a yawn."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def _head(look: Look, pose: Pose) -> tuple[Image, Image]:
     _shade_face(pen, look)
     pen.canvas = _soft(pen.canvas, 0.09)
     pen.blob((0, -1.35, 0.35), 0.95, 0.42, look.hair, turns=False)
-    _nose_and_mouth(pen, look)
+    _nose_and_mouth(pen, look, pose.mouth)
     for side in (-1, 1):
         pen.blob((side * 0.53, -0.5, 0.88), 0.32, 0.055, look.hair * 1.3, tilt_deg=side * 5)
     pen.canvas = _soft(pen.canvas, 0.03)
@@ -109,14 +111,15 @@ def _shade_face(pen: "_Pen", look: Look) -> None:
     pen.blob((0, 1.22, 0.85), 0.3, 0.07, look.skin * 0.7)
 
 
-def _nose_and_mouth(pen: "_Pen", look: Look) -> None:
+def _nose_and_mouth(pen: "_Pen", look: Look, mouth: float) -> None:
     pen.blob((0, 0.15, 1.08), 0.08, 0.32, look.skin * 1.1)
     pen.blob((0, 0.54, 1.1), 0.27, 0.1, look.skin * 0.7)
     for side in (-1, 1):
         pen.blob((side * 0.14, 0.55, 1.1), 0.075, 0.045, look.skin * 0.3)
     pen.blob((0, 0.42, 1.3), 0.15, 0.12, look.skin * 1.12)
-    pen.blob((0, 0.97, 0.92), 0.4, 0.12, look.skin * 0.68)
-    pen.blob((0, 0.95, 0.9), 0.42, 0.025, look.skin * 0.25)
+    drop = 0.26 * mouth
+    pen.blob((0, 0.97 + drop / 2, 0.92), 0.4, 0.12 + drop, look.skin * 0.68)
+    pen.blob((0, 0.95 + drop / 2, 0.9), 0.42 - drop / 2, 0.025 + drop, look.skin * 0.25)
 
 
 def _eye(pen: "_Pen", look: Look, x: float, lid: float) -> None:

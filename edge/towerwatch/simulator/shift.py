@@ -51,15 +51,16 @@ class Shift:
 
 
 def nodding_off(seconds: float = 40.0, person: int = 0) -> Shift:
-    """Rested, drowsy, a microsleep and then sleep, all within `seconds`; afterwards time to recover."""
+    """Rested, drowsy, microsleeps and then sleep, all within `seconds`; afterwards time to recover."""
     # The closures keep their length at any pace, since the policy's timers do.
-    open_s = max(seconds - 11.0, 4.0)
+    microsleeps = 3 if seconds >= 14 else 1
+    open_s = max(seconds - 9 - 2 * microsleeps, 4.0)
+    nod: tuple[tuple[Activity, float], ...] = (("eyes_shut", 2.0), ("drowsy", 0.4 * open_s / microsleeps))
     return Shift(
         (
             ("rested", 0.5 * open_s),
-            ("drowsy", 0.25 * open_s),
-            ("eyes_shut", 2.0),
-            ("drowsy", 0.25 * open_s),
+            ("drowsy", 0.1 * open_s),
+            *nod * microsleeps,
             ("eyes_shut", 12.0),
             ("rested", 120.0),
         ),

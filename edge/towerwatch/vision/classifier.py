@@ -56,24 +56,25 @@ class EyeClassifier:
         self._input = self._interpreter.tensor(crop["index"])
         self._output = self._interpreter.tensor(log_odds["index"])
         self._input_step, self._input_zero = crop["quantization"]
-        step, zero = log_odds["quantization"]
-        # An int8 output indexes this table directly: negative values count from its end.
-        levels = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
-        self._probabilities: Singles = (1 + np.tanh(step * (levels - zero) / 2)) / 2
+        self._output_step, self._output_zero = log_odds["quantization"]
 
-    def classify(self, crops: Image) -> tuple[Singles, Singles]:
-        """For each (24, 24) crop, the probability that its eye is closed and that it shows no eye.
+    def log_odds(self, crops: Image) -> list[tuple[float, float]]:
+        """For each (24, 24) crop, the log-odds that its eye is closed and that it shows no eye.
 
         The first presumes an eye, so it means nothing where the second is high.
         """
         levels = np.rint(normalise(crops) / self._input_step + self._input_zero)
-        inputs = np.maximum(np.minimum(levels, 127), -128)
-        outputs = np.empty((len(crops), 2), np.int8)
-        for index in range(len(crops)):
-            self._input()[0] = inputs[index]
+        step, zero, answers = self._output_step, self._output_zero, []
+        for crop in np.maximum(np.minimum(levels, 127), -128):
+            self._input()[0] = crop
             self._interpreter.invoke()
-            outputs[index] = self._output()
-        probabilities = self._probabilities[outputs]
+            ((closed, not_an_eye),) = self._output().tolist()
+            answers.append((step * (closed - zero), step * (not_an_eye - zero)))
+        return answers
+
+    def classify(self, crops: Image) -> tuple[Singles, Singles]:
+        """The same two answers as probabilities."""
+        probabilities = (1 + np.tanh(np.array(self.log_odds(crops), np.float32).reshape(-1, 2) / 2)) / 2
         return probabilities[:, CLOSED], probabilities[:, NOT_AN_EYE]
 
     def classify_with_mirror(self, crops: Image) -> tuple[Singles, Singles]:

@@ -1,10 +1,11 @@
 """The eye crops that the live loop would classify, for training on a site's own video."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from towerwatch.samples import Frame, Image
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.eyes import look_at_eyes, probability
+from towerwatch.vision.eyes import look_at_eyes
 from towerwatch.vision.tracker import FaceTracker
 
 
@@ -14,4 +15,4 @@ def eye_crops(frames: Iterable[Frame]) -> Iterator[tuple[int, str, Image, float]
     for index, frame in enumerate(frames):
         if face := tracker.update(frame):
             for eye in look_at_eyes(frame.image, face, classifier):
-                yield index, eye.side, eye.crop, probability(eye.closed_log_odds)
+                yield index, eye.side, eye.crop, (1 + math.tanh(eye.closed_log_odds / 2)) / 2

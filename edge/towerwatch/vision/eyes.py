@@ -1,12 +1,13 @@
 """Selects and cuts a face's eyes, sets aside crops that show nothing, and asks the DFNN about the rest."""
 
-import math
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from towerwatch.measures import EyeMeasures
 from towerwatch.samples import Image
 from towerwatch.vision.classifier import CROP_PX, EyeClassifier
 from towerwatch.vision.face import Face
@@ -15,7 +16,7 @@ from towerwatch.vision.patches import Square, cut
 CROP_SCALE = 0.62
 """A crop's side over the distance between the eyes."""
 
-_ONE_EYE_YAW_DEG = 18.0
+_ONE_EYE_YAW_DEG = 30.0
 _SMALLEST_CROP_PX = 10
 _DARK_LEVEL = 6.0
 _SHADOW_RATIO = 0.45
@@ -25,7 +26,7 @@ _GLARE_FRACTION, _BURNT_OUT_FRACTION = 0.4, 0.85
 _MIDDLE, _BLANK_CONTRAST = np.s_[6:18, 4:20], 0.05
 _NOISY_GRAIN = 0.25
 _PLAIN_LOG_ODDS = 2.0
-_SURE_PROBABILITY = 1 - 1e-4
+_UNCHANGED_SPREADS = 0.3
 # In crop sides. Rims and shadows pull the landmarks down more often than up.
 _SECOND_LOOK_SHIFT = -0.08j
 
@@ -38,22 +39,36 @@ class Eye(NamedTuple):
     closed_log_odds: float
     not_an_eye_log_odds: float
     problem: str | None
-    """Why the pixels can say nothing about the lid."""
 
     @property
     def is_plainly_open(self) -> bool:
         return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
 
+    @property
+    def measures(self) -> EyeMeasures:
+        centre, across = self.square
+        return EyeMeasures(*self[3:], centre.real, centre.imag, abs(across))
 
-def look_at_eyes(image: Image, face: Face, classifier: EyeClassifier) -> list[Eye]:
+
+def look_at_eyes(
+    image: Image, face: Face, classifier: EyeClassifier, before: Sequence[Eye] = ()
+) -> list[Eye]:
+    """Open eyes whose crops are still as they were `before` are not asked about again."""
     centres = {"left": face.left_eye, "right": face.right_eye}
-    if abs(face.yaw_deg) > _ONE_EYE_YAW_DEG:
-        del centres["right" if face.yaw_deg > 0 else "left"]
-    squares = [face.square.part(centre, CROP_SCALE * face.eye_spacing) for centre in centres.values()]
+    if abs(yaw_deg := face.yaw_deg) > _ONE_EYE_YAW_DEG:
+        del centres["right" if yaw_deg > 0 else "left"]
+    scale = CROP_SCALE * face.eye_spacing
+    squares = [face.square.part(centre, scale) for centre in centres.values()]
     crops = [cut(image, square, CROP_PX) for square in squares]
+    if (
+        len(before) == len(crops)
+        and any(eye.is_plainly_open for eye in before)
+        and all(map(_is_as_it_was, before, crops))
+    ):
+        return [eye._replace(square=square) for eye, square in zip(before, squares, strict=True)]
     levels = [cv2.mean(crop)[0] for crop in crops]
     dark_level = max(_DARK_LEVEL, _SHADOW_RATIO * max(levels))
-    answers = _ask(classifier, crops)
+    answers = classifier.log_odds(np.array(crops))
     eyes = [
         Eye(side, square, crop, *answer, "dark" if level < dark_level else _problem(image, square, crop))
         for side, square, crop, level, answer in zip(centres, squares, crops, levels, answers, strict=True)
@@ -63,10 +78,16 @@ def look_at_eyes(image: Image, face: Face, classifier: EyeClassifier) -> list[Ey
     return [eye if eye.problem else _looked_at_again(image, eye, classifier) for eye in eyes]
 
 
+def _is_as_it_was(eye: Eye, crop: Image) -> bool:
+    middle = crop[_MIDDLE]
+    spread = cv2.meanStdDev(middle)[1].item()
+    return bool(cv2.norm(middle, eye.crop[_MIDDLE]) < _UNCHANGED_SPREADS * spread * middle.size**0.5)
+
+
 def _looked_at_again(image: Image, eye: Eye, classifier: EyeClassifier) -> Eye:
     """The mean of four looks, which evens out the error in O-Net's landmarks."""
     higher = cut(image, eye.square.part(_SECOND_LOOK_SHIFT), CROP_PX)
-    answers = _ask(classifier, [eye.crop[:, ::-1], higher, higher[:, ::-1]])
+    answers = classifier.log_odds(np.array([eye.crop[:, ::-1], higher, higher[:, ::-1]]))
     answers.append((eye.closed_log_odds, eye.not_an_eye_log_odds))
     closed, not_an_eye = map(fmean, zip(*answers, strict=True))
     problem = None
@@ -90,20 +111,6 @@ def _is_noisy(crop: Image) -> bool:
     levels = np.sort(middle, axis=None)
     contrast = levels[3 * levels.size // 4] - levels[levels.size // 10]
     return bool(grain[grain.size // 2] > _NOISY_GRAIN * contrast)
-
-
-def probability(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
-
-
-def _ask(classifier: EyeClassifier, crops: list[Image]) -> list[tuple[float, float]]:
-    closed, not_an_eye = classifier.classify(np.array(crops))
-    return list(zip(map(_log_odds, closed.tolist()), map(_log_odds, not_an_eye.tolist()), strict=True))
-
-
-def _log_odds(chance: float) -> float:
-    chance = min(max(chance, 1 - _SURE_PROBABILITY), _SURE_PROBABILITY)
-    return math.log(chance / (1 - chance))
 
 
 def _problem(image: Image, square: Square, crop: Image) -> str | None:

@@ -7,7 +7,6 @@ from towerwatch.vision.patches import Square
 
 # Typical proportions, in units of the distance from the eye line to the mouth.
 _NOSE_DEPTH = 0.45
-_NOSE_DROP = 0.55
 _EYE_SPACING = 0.9
 
 
@@ -34,14 +33,9 @@ class Face(NamedTuple):
         return max(abs(self.right_eye - self.left_eye), _EYE_SPACING * abs(self.mouth - self.between_eyes))
 
     @property
-    def pitch_deg(self) -> float:
-        """Positive when looking down. Noses differ, so only changes within one person mean much."""
-        return math.degrees(math.atan2(self._nose_offset.imag - _NOSE_DROP, _NOSE_DEPTH))
-
-    @property
     def yaw_deg(self) -> float:
-        """Positive when facing the picture's right."""
-        return math.degrees(math.atan2(self._nose_offset.real, _NOSE_DEPTH))
+        """Positive when facing the picture's right. Rough: five landmarks show 0.6 of a turn."""
+        return math.degrees(math.atan2(self._nose_offset.real, _NOSE_DEPTH)) / 0.6
 
     @property
     def box_px(self) -> tuple[float, float, float, float]:

@@ -1,4 +1,4 @@
-"""Whether the camera shows anything: covered, blinded or frozen."""
+"""Whether the camera shows anything: covered, blinded, repeating itself, or between two flashes."""
 
 import math
 from typing import cast
@@ -6,11 +6,14 @@ from typing import cast
 import cv2
 import numpy as np
 
-from towerwatch.evidence import Picture
+from towerwatch.measures import Picture
 from towerwatch.samples import Frame, Image
 
 BLOCK = 4
 _SAMPLED_ROWS = 24
+
+# Darkness that lasts longer is the room's.
+_UNLIT_SHARE, _LONGEST_UNLIT_S = 0.65, 0.25
 
 _SATURATED_LEVEL = 245
 _BLINDED_FRACTION = 0.92
@@ -36,6 +39,24 @@ class Repeats:
         if rows != self._rows:
             self._rows, self._since_s = rows, frame.time_s
         return frame.time_s - self._since_s
+
+
+class Lamp:
+    """Some infrared cameras light only every other frame. In a dark room the rest show nothing."""
+
+    def __init__(self) -> None:
+        self._lit_level, self._lit_s = 0.0, -math.inf
+
+    def is_off(self, frame: Frame) -> bool:
+        height, width = frame.image.shape[:2]
+        step = max(height // _SAMPLED_ROWS, 1)
+        level = cv2.mean(
+            frame.image[height // 4 : height - height // 4 : step, width // 4 : width - width // 4]
+        )[0]
+        if level < _UNLIT_SHARE * self._lit_level and frame.time_s - self._lit_s < _LONGEST_UNLIT_S:
+            return True
+        self._lit_level, self._lit_s = level, frame.time_s
+        return False
 
 
 def blocks(small: Image) -> Image:

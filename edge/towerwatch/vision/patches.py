@@ -79,10 +79,10 @@ def grey(image: Image) -> Image:
     return image if image.ndim == 2 else cast(Image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
 
 
-def cut(image: Image, square: Square, side: int) -> Image:
+def cut(image: Image, square: Square, side: int, smooth: bool = True) -> Image:
     """The square, upright, as `side` × `side` grey pixels. Beyond the frame, its edge repeats."""
     # Sampling twice as finely and averaging keeps noise and aliasing out of a large square.
-    samples = 2 * side if square.side_px > _ALIASING_STEP * side else side
+    samples = 2 * side if smooth and square.side_px > _ALIASING_STEP * side else side
     step = square.across_px / samples
     corner = square.centre_px - step * (1 + 1j) * (samples - 1) / 2
     transform = np.array(((step.real, -step.imag, corner.real), (step.imag, step.real, corner.imag)))

@@ -1,103 +1,109 @@
-"""The camera path: one frame in, one EyeReading out. See docs/camera.md."""
+"""The camera path: one frame in, its measures out. See docs/camera.md."""
 
-from dataclasses import replace
+import math
 from pathlib import Path
+from typing import Any
 
-from towerwatch.evidence import REPEATED, EyeReading
+from towerwatch.measures import Measures
 from towerwatch.samples import Frame
+from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT
+from towerwatch.vision.changes import Mouth, Movement, Snapshot
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.doubt import Doubt
-from towerwatch.vision.eyes import Eye, look_at_eyes, probability
+from towerwatch.vision.eyes import Eye, look_at_eyes
 from towerwatch.vision.face import Face
-from towerwatch.vision.head import HEAD_DOWN, MOVING_FOR_S, Head
-from towerwatch.vision.health import Repeats
-from towerwatch.vision.lids import Lids
+from towerwatch.vision.health import Lamp, Repeats
+from towerwatch.vision.mesh import Mesh
+from towerwatch.vision.patches import Square
+from towerwatch.vision.seat import Region
 from towerwatch.vision.tracker import FaceTracker
 
-# A picture that froze during a blink must not ripen into a microsleep while it is not yet called frozen.
-_STALE_AFTER_S, _FROZEN_AFTER_S = 0.5, 4.0
-# Log-odds. A shut eye has few features, so during a closure it takes more to call it no eye at all.
-_NOT_AN_EYE, _SETTLED_NOT_AN_EYE = 0.0, 1.5
-_OTHER_EYE_PULL = 1.5
+# The mesh costs as much as five frames, so it is asked often only while its answer may explain something.
+_OFTEN_S, _SELDOM_S = 0.24, 0.6
+_PARTED_LIPS = 0.1
 
 
-class EyeReader:
-    def __init__(self, model: Path | None = None, closed_fraction: float = 0.8) -> None:
-        self._classifier = EyeClassifier(model)
-        self._closed_fraction = closed_fraction
-        self._repeats = Repeats()
+class FrameReader:
+    def __init__(self, model: Path | None = None, seat: Region | None = None) -> None:
+        self._classifier, self._tracker = EyeClassifier(model), FaceTracker(seat)
+        self._repeats, self._lamp, self._movement, self._mouth = Repeats(), Lamp(), Movement(), Mouth()
+        self._eyes: list[Eye] = []
+        self._outline: Snapshot | None = None
+        self._eyes_open_s = self._mesh_s = self._changes_s = -math.inf
+        self._mesh: dict[str, Any] = {}
+        self._changes: dict[str, Any] = {}
         self.model_path = self._classifier.path
-        self.reset()
 
-    def reset(self) -> None:
-        """Forget the person in the seat."""
-        self._tracker = FaceTracker()
-        self._forget_habits()
+    def read(self, frame: Frame) -> Measures:
+        if self._lamp.is_off(frame):
+            return Measures(frame.time_s, "unlit")
+        tracker, unchanged_s = self._tracker, self._repeats.unchanged_for_s(frame)
+        face = tracker.update(frame)
+        if tracker.picture != "ok":
+            return Measures(frame.time_s, tracker.picture, unchanged_s, tracker.track)
+        seen = self._read_face(frame, face) if face else self._read_figure(frame)
+        return Measures(frame.time_s, "ok", unchanged_s, tracker.track, **seen, **self._changes)
 
-    def _forget_habits(self) -> None:
-        self._head, self._lids = Head(), Lids(self._closed_fraction)
-
-    def read(self, frame: Frame) -> EyeReading:
-        unchanged_s = self._repeats.unchanged_for_s(frame)
-        face = self._tracker.update(frame)
-        picture = self._tracker.picture
-        if picture == "ok" and unchanged_s >= _FROZEN_AFTER_S:
-            picture = "frozen"
-        if self._tracker.newcomer:
-            self._forget_habits()
-        if picture != "ok":
-            return EyeReading(frame.time_s, picture, adapted=self._lids.adapted)
-        if face is None:
-            return self._read_seat(frame.time_s)
-        reading = self._read_face(frame, face)
-        if unchanged_s < _STALE_AFTER_S or reading.closed is None:
-            return reading
-        return replace(reading, closed=None, closed_probability=None, unobserved=REPEATED, eyes_px=())
-
-    def _read_seat(self, time_s: float) -> EyeReading:
-        """A head that sinks far enough shows no face, and must not pass for an empty seat."""
-        body = self._tracker.body
-        if body is None or not (self._head.bowed or body.is_a_person(time_s)):
-            return EyeReading(time_s, adapted=self._lids.adapted)
-        return EyeReading(
-            time_s,
-            body=True,
-            unobserved=HEAD_DOWN.reason if self._head.bowed else "hidden",
-            head_down=self._head.bowed,
-            head_moving=time_s - body.moved_s < MOVING_FOR_S,
-            adapted=self._lids.adapted,
-        )
-
-    def _read_face(self, frame: Frame, face: Face) -> EyeReading:
+    def _read_face(self, frame: Frame, face: Face) -> dict[str, Any]:
         time_s = frame.time_s
-        doubts = self._head.update(time_s, face)
-        eyes = look_at_eyes(frame.image, face, self._classifier)
-        limit = _SETTLED_NOT_AN_EYE if self._lids.is_settled(time_s) else _NOT_AN_EYE
-        seen = [eye for eye in eyes if not eye.problem and eye.not_an_eye_log_odds < limit]
-        closed = closed_probability = unobserved = None
-        if not seen:
-            unobserved = HEAD_DOWN.reason if self._head.bowed else eyes[0].problem or "hidden"
-        elif isinstance(verdict := self._lids.verdict(time_s, log_odds := _combined(seen), doubts), Doubt):
-            unobserved, seen = verdict.reason, []
-        else:
-            closed, closed_probability = verdict, probability(log_odds)
-        if closed is False:
-            self._head.learn(time_s, face)
-        return EyeReading(
-            time_s,
-            face=True,
-            closed=closed,
-            closed_probability=closed_probability,
-            unobserved=unobserved,
-            head_down=closed is not False and (self._head.bowed or unobserved == HEAD_DOWN.reason),
-            head_moving=self._head.is_moving(time_s),
-            adapted=self._lids.adapted,
-            face_box_px=face.box_px,
-            eyes_px=tuple((e.square.centre_px.real, e.square.centre_px.imag, e.square.side_px) for e in seen),
-        )
+        if self._mesh_is_due(time_s):
+            mesh = self._tracker.mesh.look(frame.image, face.square)
+            face = self._tracker.refine(mesh.face)
+            self._mesh_s, self._mesh = time_s, self._read_mesh(frame, face, mesh)
+            self._eyes = []
+        self._eyes = look_at_eyes(frame.image, face, self._classifier, self._eyes)
+        eyes = tuple([eye.measures for eye in self._eyes])
+        if any(not eye.problem and max(eye.closed_log_odds, eye.not_an_eye_log_odds) < 0 for eye in eyes):
+            self._eyes_open_s = time_s
+        self._read_changes(frame, face.square, faceless=False)
+        centre = face.square.centre_px
+        return {
+            "face_box_px": face.box_px,
+            "face_log_odds": face.logit,
+            "eyes": eyes,
+            "head_px": (centre.real, centre.imag),
+            **self._mesh,
+        }
 
+    def _mesh_is_due(self, time_s: float) -> bool:
+        reframed, elapsed_s = self._tracker.confirmed_s == time_s, time_s - self._mesh_s
+        if time_s - self._eyes_open_s > _OFTEN_S or self._mesh.get("mouth_opening", 0) > _PARTED_LIPS:
+            return elapsed_s >= (_OFTEN_S / 3 if reframed else _OFTEN_S)
+        return reframed and elapsed_s >= _SELDOM_S
 
-def _combined(eyes: list[Eye]) -> float:
-    """The more open eye decides; the other only tips it when it is undecided."""
-    each = [eye.closed_log_odds for eye in eyes]
-    return min(sum(each) / len(each), min(each) + _OTHER_EYE_PULL)
+    def _read_mesh(self, frame: Frame, face: Face, mesh: Mesh) -> dict[str, Any]:
+        covered = {"mouth_likeness": self._mouth.likeness(frame, face)}
+        if face.logit > SURE_LOGIT:
+            self._outline = Snapshot(frame.image, face.square.part(0, 1.2))
+        if mesh.face.logit <= LIKELY_LOGIT:
+            return covered
+        return {
+            "pitch_deg": mesh.pitch_deg,
+            "yaw_deg": mesh.yaw_deg,
+            "mouth_opening": mesh.mouth_opening,
+            "mouth_movement": self._mouth.movement(frame.time_s, mesh.mouth_opening),
+            **covered,
+        }
+
+    def _read_figure(self, frame: Frame) -> dict[str, Any]:
+        figure, last = self._tracker.figure, self._tracker.last
+        self._mesh_s = -math.inf
+        if figure.crown_px is None or figure.head is None:
+            self._read_changes(frame, None, faceless=True)
+            return {"person_share": 0.0}
+        height_px = (last.square if last else figure.head).side_px
+        # A face's middle lies this far under its crown.
+        head = Square(figure.crown_px + 0.7j * height_px, height_px)
+        self._read_changes(frame, head, faceless=True)
+        return {
+            "person_share": figure.share,
+            "head_log_odds": figure.head_log_odds,
+            "head_px": (head.centre_px.real, head.centre_px.imag),
+        }
+
+    def _read_changes(self, frame: Frame, head: Square | None, faceless: bool) -> None:
+        if frame.time_s - self._changes_s < _OFTEN_S and faceless == ("outline_likeness" in self._changes):
+            return
+        self._changes_s = frame.time_s
+        self._changes = {"movement": self._movement.measure(frame.image, head)}
+        if faceless:
+            self._changes["outline_likeness"] = self._outline and self._outline.likeness(frame.image)

@@ -6,7 +6,7 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from towerwatch.evidence import Picture
+from towerwatch.measures import Picture
 from towerwatch.samples import Frame, Image
 from towerwatch.vision import health
 from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT, Cascade
@@ -34,10 +34,10 @@ class Search:
         self._searched: Image | None = None
         self.picture: Picture = "ok"
 
-    def faces(self, frame: Frame) -> list[Face]:
-        """The faces found, if a search was due. Also keeps `picture` up to date."""
+    def faces(self, frame: Frame) -> list[Face] | None:
+        """The faces found, or None if no search was due. Also keeps `picture` up to date."""
         if frame.time_s - self._looked_s < _LOOK_EVERY_S:
-            return []
+            return None
         self._looked_s = frame.time_s
         view = whole_view(frame.image, _VIEW_SIDE)
         self.picture = health.judge(view.pixels)
@@ -55,7 +55,7 @@ class Search:
             roll_deg, scale = next(self._retries)
             view, smallest_px = view.turned(roll_deg), smallest_px * scale
         else:
-            return []
+            return None
         self._searched, self._searched_s = coarse, frame.time_s
         return self._cascade.search(frame.image, view, smallest_px, least_logit)
 

@@ -1,5 +1,7 @@
 """Follows a patch between frames by Lucas-Kanade alignment, at a tenth of O-Net's cost."""
 
+from typing import cast
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ _FLAT_NORM = 1e-3
 
 class Template:
     def __init__(self, image: Image, square: Square) -> None:
-        self._pixels = _normalised(image, square)
+        self._pixels = normalised(image, square)
         patch = self._pixels.reshape(_SIDE, _SIDE)
         slopes = np.stack(
             [cv2.Sobel(patch, -1, *order, scale=_SIDE / 8).ravel() for order in ((1, 0), (0, 1))]
@@ -28,7 +30,7 @@ class Template:
     def follow(self, image: Image, square: Square) -> tuple[float, Square]:
         """The correlation with the patch near `square`, and where it now lies."""
         for _ in range(_MAX_STEPS):
-            x, y, likeness = (self._readout @ _normalised(image, square)).tolist()
+            x, y, likeness = (self._readout @ normalised(image, square)).tolist()
             shift = self._at_rest - complex(x, y)
             square = square.part(shift)
             if abs(shift) < _SETTLED_SHIFT:
@@ -36,19 +38,12 @@ class Template:
         return likeness, square
 
 
-class Snapshot:
-    """How one fixed part of the frame looked."""
-
-    def __init__(self, image: Image, square: Square) -> None:
-        self._square = square
-        self._pixels = _normalised(image, square)
-
-    def likeness(self, image: Image) -> float:
-        return float(self._pixels @ _normalised(image, self._square))
-
-
-def _normalised(image: Image, square: Square) -> NDArray[np.float32]:
-    pixels = cut(image, square, _SIDE).astype(np.float32).ravel()
+def normalised(image: Image, square: Square, side: int = _SIDE) -> NDArray[np.float32]:
+    """The square's pixels as a vector whose product with another is their correlation."""
+    patch = cut(image, square, _SIDE)
+    if side != _SIDE:
+        patch = cast(Image, cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA))
+    pixels = patch.astype(np.float32).ravel()
     pixels -= cv2.mean(pixels)[0]
     pixels /= cv2.norm(pixels) + _FLAT_NORM
     return pixels

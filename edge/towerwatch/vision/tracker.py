@@ -1,126 +1,152 @@
-"""Stays on the seated person's face: a template between frames, O-Net when that doubts, a search last."""
+"""Stays on the seated person's face: a template between frames, O-Net when that doubts, a search last.
+
+What MTCNN cannot find or keep, such as a turned or masked face, MediaPipe's models are asked about.
+"""
 
 import math
 
-from towerwatch.evidence import Picture
-from towerwatch.samples import Frame
-from towerwatch.vision.body import Body
+from towerwatch.measures import HEAD_LOG_ODDS, Picture
+from towerwatch.samples import Frame, Image
 from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT, Cascade
 from towerwatch.vision.face import Face
+from towerwatch.vision.figure import PLAIN_SHARE, Figure, FigureFinder
+from towerwatch.vision.mesh import MeshNet
 from towerwatch.vision.patches import Square, square_view
 from towerwatch.vision.search import Search
+from towerwatch.vision.seat import BACKGROUND_SCALE, Region, Seat
 from towerwatch.vision.template import Template
-from towerwatch.vision.usual import Usual
 
 # The template leaves out the face's outline, and with it the background.
 _TEMPLATE_SCALE = 0.7
 _UNCHANGED_LIKENESS, _SAME_THING_LIKENESS = 0.95, 0.75
-_EXAMINE_EVERY_S = 0.8
-_KEEP_LOGIT = -1.0
-_UNCONFIRMED_FOR_S = 2.0
-# Something that neither moves nor convinces O-Net for this long is furniture.
-_LIFELESS_FOR_S, _MOVED_LIKENESS = 5.0, 0.9
-
-_NEARBY_SCALE, _NEARBY_VIEW_SIDE, _NEARBY_SMALLEST = 2.2, 40, 0.75
+_EXAMINE_EVERY_S = 1.0
 _NEARBY_EVERY_S, _NEARBY_FOR_S = 0.09, 2.0
-_SEAT_RADIUS = 1.0
-_HOLD_SEAT_S = 5.0
-
 _RIVAL_EVERY_S = 2.0
-_RIVAL_SCALE = 1.8
 
 
 class FaceTracker:
-    def __init__(self) -> None:
-        self._cascade = Cascade()
-        self._search = Search(self._cascade)
-        self._last: Face | None = None
+    def __init__(self, seat: Region | None = None) -> None:
+        self._cascade, self._figures, self.mesh = Cascade(), FigureFinder(), MeshNet()
+        self._search, self._seat = Search(self._cascade), Seat(seat)
         self._template: Template | None = None
-        self._height_px = Usual()
-        self._confirmed_s = self._alive_s = self._nearby_s = self._rival_s = -math.inf
-        self.body: Body | None = None
-        """What was around the face, for as long as it is still there."""
-        self.newcomer = False
-        """This frame's face was picked up away from the last one, so it may be someone else's."""
+        self.confirmed_s = self._nearby_s = self._rival_s = -math.inf
+        self.last: Face | None = None
+        self.figure = Figure()
+        """What was last seen in the seat while no face was."""
+        self.track = self._rival_searches = 0
 
     @property
     def picture(self) -> Picture:
         return "ok" if self._template else self._search.picture
 
     def update(self, frame: Frame) -> Face | None:
-        self.newcomer = False
-        if self._template and self._last:
-            if face := self._follow(frame, self._template, self._last):
-                self._last = face
-                self._height_px.add(frame.time_s, face.square.side_px)
+        if self._template and self.last:
+            face = self._follow(frame, self._template, self.last)
+            if face and self._seat.contains(frame.image, face):
+                self.last = face
                 return self._rival(frame, face) or face
             self._template, self._search = None, Search(self._cascade)
         return self._find(frame)
 
+    def refine(self, meshed: Face) -> Face:
+        """A mesh that is sure places the eyes better than O-Net does, above all in a poor picture."""
+        assert self.last is not None
+        square = self.last.square
+        if meshed.logit > SURE_LOGIT:
+            left, right = (
+                square.offset_of(meshed.square.at(eye)) for eye in (meshed.left_eye, meshed.right_eye)
+            )
+            self.last = self.last._replace(left_eye=left, right_eye=right)
+        self.last = self.last._replace(logit=max(self.last.logit, meshed.logit))
+        return self.last
+
     def _follow(self, frame: Frame, template: Template, last: Face) -> Face | None:
         likeness, inner = template.follow(frame.image, last.square.part(0, _TEMPLATE_SCALE))
-        age_s = frame.time_s - self._confirmed_s
         if likeness > _SAME_THING_LIKENESS:
             last = last._replace(square=inner.part(0, 1 / _TEMPLATE_SCALE))
-        if likeness > _UNCHANGED_LIKENESS and age_s < _EXAMINE_EVERY_S:
-            return last
-        face = self._cascade.examine(frame.image, last.square)
-        if face.logit > SURE_LOGIT or likeness < _MOVED_LIKENESS:
-            self._alive_s = frame.time_s
-        if frame.time_s - self._alive_s > _LIFELESS_FOR_S:
-            return None
-        if face.logit > _KEEP_LOGIT:
-            return self._confirm(frame, face)
-        if likeness > _SAME_THING_LIKENESS and age_s < _UNCONFIRMED_FOR_S:
-            return last._replace(logit=face.logit)
+        changed = likeness < _UNCHANGED_LIKENESS
+        face: Face | None = last
+        if changed or frame.time_s - self.confirmed_s >= _EXAMINE_EVERY_S:
+            face = self._examine(frame.image, last.square)
+            if face:
+                self._confirm(frame, face)
+        if face:
+            self._seat.learn(frame.image, face, frame.time_s, moved=changed)
+        return face
+
+    def _examine(self, image: Image, square: Square) -> Face | None:
+        face = self._cascade.examine(image, square)
+        if face.logit > SURE_LOGIT:
+            return face
+        meshed = self.mesh.look(image, face.square if face.logit > LIKELY_LOGIT else square).face
+        if meshed.logit > LIKELY_LOGIT:
+            return face if face.logit > LIKELY_LOGIT else meshed
         return None
 
     def _rival(self, frame: Frame, face: Face) -> Face | None:
-        """The first face found may have been a passer-by's, or a poster's behind the empty seat."""
+        """The first face found may have been a neighbour's, or a poster's behind the empty seat."""
         if frame.time_s - self._rival_s < _RIVAL_EVERY_S:
             return None
-        self._rival_s = frame.time_s
-        rivals = self._search.taller_than(frame, _RIVAL_SCALE * face.square.side_px)
-        return self._take(frame, rivals[0]) if rivals else None
+        self._rival_s, height_px = frame.time_s, face.square.side_px
+        in_doubt, self._rival_searches = self._seat.is_in_doubt(frame.image, face), self._rival_searches + 1
+        # Now and then faces of the same size are noted too, so that none of them later stands in.
+        scale = 1 / BACKGROUND_SCALE if in_doubt or self._rival_searches % 5 == 0 else BACKGROUND_SCALE
+        rivals = [
+            rival for rival in self._search.taller_than(frame, scale * height_px) if _is_apart(face, rival)
+        ]
+        chosen = self._seat.choose(frame.image, [face, *rivals], frame.time_s, None if in_doubt else face)
+        return self._take(frame, chosen) if chosen and chosen is not face else None
 
     def _find(self, frame: Frame) -> Face | None:
-        if self.body and not self.body.remains(frame):
-            self.body = None
-        if self._last is None:
-            faces = self._search.faces(frame)
-        else:
-            seat = self._last.square
-            faces = self._nearby(frame, seat) or self._search.faces(frame)
-            # Someone who works behind the empty seat must not make it `normal`.
-            least_px = min(self._height_px.value or 0, seat.side_px) / _RIVAL_SCALE
-            faces = [face for face in faces if face.square.side_px > least_px]
-            at_seat = [face for face in faces if seat.misfit(face.square) < _SEAT_RADIUS]
-            if at_seat or self._seat_is_kept(frame.time_s):
-                faces = sorted(at_seat, key=lambda face: seat.misfit(face.square))[:1]
-        return self._take(frame, max(faces, key=lambda face: face.square.side_px)) if faces else None
+        image, time_s = frame.image, frame.time_s
+        if self.last and (face := self._nearby(frame, self.last.square)) and self._seat.contains(image, face):
+            return self._take(frame, face)
+        if (faces := self._search.faces(frame)) is None:
+            return None
+        face = self._seat.choose(image, faces, time_s)
+        if face and self._seat.is_aside(image, face) and (self.last is None or _is_apart(self.last, face)):
+            # It is no substitute for someone in the seat whose face is hidden.
+            beside = self._figures.look(image, self._seat, ignoring=face)
+            if beside.share > PLAIN_SHARE and (self.last or (beside.head_log_odds or 0) > HEAD_LOG_ODDS):
+                self._seat.note_neighbours([face], time_s)
+                face = None
+        face = face or self._missed_by_mtcnn(frame)
+        return face and self._take(frame, face)
 
-    def _seat_is_kept(self, time_s: float) -> bool:
-        """A colleague's face is no substitute while the person whose face was lost still sits there."""
-        if self.body is None:
-            return False
-        return self.body.is_a_person(time_s) or time_s - self._confirmed_s < _HOLD_SEAT_S
+    def _missed_by_mtcnn(self, frame: Frame) -> Face | None:
+        image = frame.image
+        self.figure = self._figures.look(image, self._seat) if self.picture == "ok" else Figure()
+        if (head := self.figure.head) is None or (self.figure.head_log_odds or 0) <= 0:
+            return None
+        if not self._seat.choose(image, [Face(head, 0, 1, 0, 0, 0, 0)], frame.time_s):
+            # That was a neighbour, whose shape is now left out.
+            self.figure = self._figures.look(image, self._seat)
+            return None
+        # BlazeFace's roll is wild when it sees one eye.
+        squares = (head, Square(head.centre_px, head.side_px))
+        best = max((self.mesh.look(image, square).face for square in squares), key=lambda face: face.logit)
+        return self._examine(image, best.square) if best.logit > 0 else None
 
-    def _nearby(self, frame: Frame, seat: Square) -> list[Face]:
+    def _nearby(self, frame: Frame, lost: Square) -> Face | None:
         time_s = frame.time_s
-        if time_s - self._nearby_s < _NEARBY_EVERY_S or time_s - self._alive_s > _NEARBY_FOR_S:
-            return []
+        if time_s - self._nearby_s < _NEARBY_EVERY_S or time_s - self.confirmed_s > _NEARBY_FOR_S:
+            return None
         self._nearby_s = time_s
-        view = square_view(frame.image, seat.part(0, _NEARBY_SCALE), _NEARBY_VIEW_SIDE)
-        return self._cascade.search(frame.image, view, _NEARBY_SMALLEST * seat.side_px, LIKELY_LOGIT)
+        view = square_view(frame.image, lost.part(0, 2.2), side=40)
+        faces = self._cascade.search(frame.image, view, 0.75 * lost.side_px, SURE_LOGIT)
+        return min(faces, key=lambda face: lost.misfit(face.square), default=None)
 
     def _take(self, frame: Frame, face: Face) -> Face:
-        self.newcomer = self._last is not None and self._last.square.misfit(face.square) >= _SEAT_RADIUS
-        self._rival_s = self._alive_s = frame.time_s
-        self._last = face
-        return self._confirm(frame, face)
-
-    def _confirm(self, frame: Frame, face: Face) -> Face:
-        self._confirmed_s = frame.time_s
-        self._template = Template(frame.image, face.square.part(0, _TEMPLATE_SCALE))
-        self.body = Body(frame.image, face, self.body)
+        self.track += self.last is not None and _is_apart(self.last, face)
+        self.last, self.figure, self._rival_s = face, Figure(), frame.time_s
+        self._figures.expect_someone()
+        self._confirm(frame, face)
         return face
+
+    def _confirm(self, frame: Frame, face: Face) -> None:
+        self.confirmed_s = frame.time_s
+        self._template = Template(frame.image, face.square.part(0, _TEMPLATE_SCALE))
+
+
+def _is_apart(one: Face, other: Face) -> bool:
+    return one.square.misfit(other.square) >= 1

@@ -22,7 +22,7 @@ def test_a_clip_gives_states_frames_a_video_and_a_recording(clip, tmp_path):
     result = run(
         "replay", "--camera", clip, "--json", "--frames", frames, "--video", video, "--record", recording
     )
-    assert states(result) == ["unknown", "normal", "fatigued", "asleep"]
+    assert states(result) == ["unknown", "normal", "asleep"]
 
     lines = [json.loads(line) for line in frames.read_text().splitlines()]
     assert [line["index"] for line in lines] == list(range(60))
@@ -42,7 +42,7 @@ def test_a_consoles_config_lends_thresholds_but_not_devices(clip, tmp_path):
     config = tmp_path / "console.toml"
     config.write_text('eeg = "lsl:absent"\npolicy.sleep_s = 9\nrecording.path = "shift.mcap"')
     result = run("replay", "--camera", clip, "--config", config)
-    assert result.stdout.endswith("States seen: unknown, normal, fatigued. Fatigue episodes: 1.\n")
+    assert result.stdout.endswith("States seen: unknown, normal, fatigued. Fatigue episodes: 1. Nudges: 1.\n")
     assert not (tmp_path / "shift.mcap").exists()
 
 

@@ -52,7 +52,7 @@ def test_an_alarm_open_at_a_crash_is_closed_after_the_restart(tmp_path):
     clip = write_clip(tmp_path / "sleep.avi", LONG_SLEEP)
     with Mosquitto(tmp_path) as broker, Collector(broker.url) as subscriber:
         with running_console("--camera", clip, "--broker", broker.url):
-            raised = subscriber.wait_for("event", lambda event: event["phase"] == "escalated", timeout_s=60)
+            raised = subscriber.wait_for("event", lambda event: event["state"] == "asleep", timeout_s=60)
         subscriber.wait_for("availability", lambda word: word == "offline")
         with running_console("--camera", "sim", "--broker", broker.url):
             cleared = subscriber.wait_for("event", lambda event: event["phase"] == "cleared", timeout_s=60)

@@ -77,7 +77,7 @@ def test_without_a_console_the_user_is_told():
         ("handover", "Jane Doe", None, "PSEUDONYM"),
         ("shelve", "61", None, "0 to 60"),
         ("shelve", "nan", None, "0 to 60"),
-        ("mute", None, None, "rating, handover or shelve"),
+        ("mute", None, None, "open, rating or shelve"),
     ],
 )
 def test_a_wrong_command_is_explained(action, value, scale, words):

@@ -74,7 +74,7 @@ def test_one_console_plays_every_scene_and_outlives_its_box_faults(tmp_path):
     assert len({message.boot_id for message in made}) == 3
 
 
-@pytest.mark.parametrize(("before", "alarms"), [("eyes_shut", ["raised", "escalated"]), ("rested", [])])
+@pytest.mark.parametrize(("before", "alarms"), [("eyes_shut", ["raised"]), ("rested", [])])
 def test_a_dead_camera_is_a_fault_and_never_a_recovery(tmp_path, before, alarms):
     script = [before] * round(5 / TICK_S) + ["camera_unplugged"] * round(200 / TICK_S)
     with running_broker("embedded", tmp_path) as url, Collector(url) as feed:

@@ -9,9 +9,10 @@ from tests.support.signals import between, carrying, eeg, gaze, muscle
 from towerwatch.errors import InputError
 from towerwatch.fusion.baseline import Baseline
 from towerwatch.fusion.card import CARD_KEY, VERSION_KEY
-from towerwatch.fusion.model import BUNDLED_MODEL
+from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.fusion.smoothing import Smoother
+from towerwatch.runtime.calibrations import Calibrations
 from towerwatch.samples import EegBlock
 from towerwatch.sensors.brainflow_boards import load_brainflow
 from towerwatch.signals.names import EEG_COLUMNS, EYE_COLUMNS
@@ -44,16 +45,28 @@ def without(columns):
     return [Window(window.start_s, window.features + blank) for window in WINDOWS]
 
 
+class Site(FusionScorer):
+    def __init__(self, model, calibrations):
+        self.calibrations = calibrations
+        super().__init__(model, simulated=False)
+
+    def hand_over(self, controller):
+        super().hand_over(controller)
+        if controller:
+            found = self.calibrations.look_up(controller, 0)
+            self.calibrate(found.model, found.unusable)
+
+
 @pytest.fixture
 def site(tmp_path):
     """A console with real sensors, a site model and calibrations."""
     (tmp_path / "own").mkdir()
     model_with(tmp_path / "own/c17.onnx", controller="c17")
-    return FusionScorer(model_with(tmp_path / "site.onnx"), tmp_path / "own", simulated=False)
+    return Site(FusionModel(model_with(tmp_path / "site.onnx")), Calibrations(tmp_path / "own"))
 
 
 def test_the_bundled_model_follows_a_simulated_stranger_but_never_alarms():
-    results = scores(FusionScorer(None, None, simulated=True))
+    results = scores(FusionScorer(FusionModel(BUNDLED_MODEL), simulated=True))
     assert not any(result.over_threshold for result in results[:RESTED])
     assert results[-1].probability > 0.9
     assert {(result.may_alarm, result.note) for result in results} == {(False, "not_calibrated")}
@@ -61,7 +74,7 @@ def test_the_bundled_model_follows_a_simulated_stranger_but_never_alarms():
 
 
 def test_real_sensors_without_a_model_get_indices_and_no_probability():
-    scorer = FusionScorer(None, None, simulated=False)
+    scorer = FusionScorer(None, simulated=False)
     assert {(result.probability, result.note) for result in scores(scorer, WINDOWS[:50])} == {
         (None, "no_model")
     }
@@ -73,7 +86,7 @@ def test_real_sensors_without_a_model_get_indices_and_no_probability():
 
 @pytest.mark.parametrize(("lost", "gate"), [(EEG_COLUMNS, (0, 1)), (EYE_COLUMNS, (1, 0))])
 def test_a_lost_modality_gets_weight_0_and_the_other_carries_on(lost, gate):
-    results = scores(FusionScorer(None, None, simulated=True), without(lost))
+    results = scores(FusionScorer(FusionModel(BUNDLED_MODEL), simulated=True), without(lost))
     assert {result.gate for result in results} == {gate}
     assert (results[RESTED].over_threshold, results[-1].over_threshold) == (False, True)
 
@@ -87,12 +100,12 @@ def test_a_hand_over_selects_the_calibration_and_starts_a_new_baseline(site):
     assert scores(site)[-1].note == "not_calibrated"
     site.hand_over("c17")
     results = scores(site)
-    assert site.model_path.name == "c17.onnx"
+    assert site.model.path.name == "c17.onnx"
     assert [result.note for result in results] == ["taking_baseline"] * 28 + [None] * (len(WINDOWS) - 28)
     assert [result.may_alarm for result in results] == [result.note is None for result in results]
     for other in ("c18", None):
         site.hand_over(other)
-        assert (site.model_path.name, site.indices, scores(site)[-1].may_alarm) == ("site.onnx", None, False)
+        assert (site.model.path.name, site.indices, scores(site)[-1].may_alarm) == ("site.onnx", None, False)
 
 
 @pytest.mark.parametrize(
@@ -130,15 +143,15 @@ def test_talking_is_never_fatigue(site, gamma_uv2):
 )
 def test_a_model_that_does_not_fit_is_refused(tmp_path, changes, cause):
     with pytest.raises(InputError, match=cause):
-        FusionScorer(model_with(tmp_path / "site.onnx", **changes), None, simulated=False)
+        FusionModel(model_with(tmp_path / "site.onnx", **changes))
 
 
 def test_bad_files_are_refused_at_the_start_and_quietly(tmp_path, capfd):
     (tmp_path / "c1.onnx").write_bytes(BUNDLED_MODEL.read_bytes()[:5000])
     with pytest.raises(InputError, match="not a whole ONNX"):
-        FusionScorer(None, tmp_path, simulated=False)
+        Calibrations(tmp_path)
     with pytest.raises(InputError, match="does not exist"):
-        FusionScorer(None, tmp_path / "nowhere", simulated=False)
+        Calibrations(tmp_path / "nowhere")
     assert capfd.readouterr() == ("", "")
 
 
@@ -174,5 +187,5 @@ def test_brainflows_synthetic_board_gets_a_score():
     finally:
         board.release_session()
     block = EegBlock(np.arange(1250) / 250, samples_uv, tuple(board.get_eeg_names(board.board_id)), 250)
-    (result,) = scores(FusionScorer(None, None, simulated=True), windows_of([[block]]))
+    (result,) = scores(FusionScorer(FusionModel(BUNDLED_MODEL), simulated=True), windows_of([[block]]))
     assert result.gate == (1, 0)

@@ -12,7 +12,7 @@ DROPPED = "dropped"
 
 
 def watch(script, fps=30, drop_share=0.0, **settings):
-    closures, dice, frame = Closures(PolicySettings(**settings)), random.Random(0), 0
+    closures, dice, frame = Closures(PolicySettings(**settings), []), random.Random(0), 0
     for verdict, seconds in script:
         for _ in range(round(seconds * fps)):
             if verdict != DROPPED and dice.random() >= drop_share:

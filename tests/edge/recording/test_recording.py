@@ -4,6 +4,7 @@ import signal
 import stat
 import struct
 import tracemalloc
+from dataclasses import replace
 
 import msgpack
 import numpy as np
@@ -17,12 +18,15 @@ from tests.support.commands import run
 from tests.support.console import Messages, payloads, record_shift
 from towerwatch.config import load_console
 from towerwatch.errors import InputError
-from towerwatch.evidence import EyeReading
-from towerwatch.recording.entries import FacePicture, Step, TimedCommand
+from towerwatch.inputs import Step, TimedCommand
+from towerwatch.measures import EyeMeasures, Measures
+from towerwatch.recording.entries import FacePicture
+from towerwatch.recording.format import decode, encode
 from towerwatch.recording.reader import Recording
 from towerwatch.recording.writer import Recorder
 from towerwatch.runtime.replay import RecordingReplay
 from towerwatch.samples import EegBlock, GazeBlock
+from towerwatch.simulator.measures import measures
 from towerwatch.simulator.shift import Shift
 
 SHIFT = Shift((("rested", 6.0), ("eyes_shut", 4.0), ("rested", 4.0)))
@@ -49,7 +53,6 @@ def test_a_replay_gives_the_same_messages(recorded):
     list(player.play(lambda _: None))
     assert [message.phase for message in replayed if message.topic_name == "event"] == [
         "raised",
-        "escalated",
         "cleared",
     ]
     assert replayed == published
@@ -61,7 +64,7 @@ def test_it_is_private_plain_mcap_with_no_face(recorded):
     with path.open("rb") as file:
         records = [(channel.topic, message.data) for _, channel, message in make_reader(file).iter_messages()]
     assert {topic for topic, _ in records if topic.startswith("/")} == {
-        "/eyes",
+        "/measures",
         "/eeg",
         "/gaze",
         "/commands",
@@ -164,7 +167,7 @@ def write_format_1(path, version=1):
 def test_format_1_opens_whole(tmp_path):
     eeg, eye, gaze, rating, step = Recording(write_format_1(tmp_path / "one.mcap"))
     assert (eeg.channels, eeg.samples_uv.tolist()) == (("Cz",), [[5, 6]])
-    assert eye == EyeReading(1.0, "ok", True, True, 0.9, face_box_px=(1, 2, 3, 4), eyes_px=((1, 2, 3),))
+    assert (eye.time_s, eye.face_box_px, eye.eyes[0][3:]) == (1.0, (1, 2, 3, 4), (1, 2, 3))
     assert np.array_equal(gaze.pupil_mm, [[3, 3], [4, 4]])
     assert isinstance(rating, TimedCommand)
     assert (rating.command.value, step) == (7, Step(1.2, 1.8e9))
@@ -172,7 +175,7 @@ def test_format_1_opens_whole(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(InputError, match="upgrade"):
-        Recording(write_format_1(tmp_path / "two.mcap", version=2))
+        Recording(write_format_1(tmp_path / "three.mcap", version=3))
 
 
 def test_a_long_recording_needs_no_more_memory(tmp_path):
@@ -188,3 +191,24 @@ def test_a_long_recording_needs_no_more_memory(tmp_path):
     finally:
         tracemalloc.stop()
     assert held_bytes[1] - held_bytes[0] < 200_000
+
+
+def test_a_field_from_a_later_release_is_passed_over():
+    rows = msgpack.unpackb(encode([(0, measures("eyes_shut", 1.0))]))
+    rows[0]["pulse_per_min"] = 60
+    rows[0]["eyes"][0].append("later")
+    assert decode(Measures, msgpack.packb(rows)) == [(0, measures("eyes_shut", 1.0))]
+
+
+def test_another_criterion_can_be_tried_on_a_camera_recording(tmp_path):
+    config = load_console(None, None, {"camera": "0"})
+    drooping = {"eyes": (EyeMeasures(-1.0, -5.0),)}
+    with Recorder(config, tmp_path / "droop.mcap", "boot", 0.0, 0.0, patient=True) as recorder:
+        for tenth in range(50):
+            recorder.add(replace(measures("eyes_open", tenth / 10), **drooping))
+            recorder.add(Step(tenth / 10, tenth / 10))
+    for criterion, state in (("P80", "normal"), ("EM", "asleep")):
+        result = run(
+            "replay", tmp_path / "droop.mcap", "--json", "--set", f"policy.perclos_criterion={criterion}"
+        )
+        assert payloads(result.stdout.splitlines(), "state")[-1]["state"] == state

@@ -13,7 +13,12 @@ SHIFT = Shift((("rested", 35.0), ("eyes_shut", 4.0), ("rested", 70.0), ("eyes_sh
 def test_a_shift_becomes_one_page_that_needs_nothing_else(tmp_path):
     path = tmp_path / "shift.mcap"
     record_shift(
-        path, SHIFT, [(20, {"action": "rating", "scale": "samn_perelli", "value": 6})], eeg="sim", gaze="sim"
+        path,
+        SHIFT,
+        [(20, {"action": "rating", "scale": "samn_perelli", "value": 6}), (21, {"action": "open"})],
+        eeg="sim",
+        gaze="sim",
+        policy={"microsleeps": 1},
     )
     assert run("report", path).stdout == f"{tmp_path / 'shift.html'}\n"
     page = (tmp_path / "shift.html").read_text()
@@ -33,7 +38,7 @@ def test_a_shift_becomes_one_page_that_needs_nothing_else(tmp_path):
 
 def test_a_camera_alone_leaves_the_other_lanes_marked_empty(tmp_path):
     path = tmp_path / "camera.mcap"
-    record_shift(path, Shift((("eyes_shut", 3.0),)), camera="sim", recording={"faces": True})
+    record_shift(path, Shift((("eyes_shut", 3.5),)), camera="sim", recording={"faces": True})
     recording = Recording(path)
     page = render(recording, read_timeline(recording, lambda _: None))
     assert page.count('class="lane empty"') == 6

@@ -68,6 +68,17 @@ def test_a_long_loss_of_tracking_is_never_closed_eyes():
     assert np.isnan(list(named_features(losing_track(1.0, 4.5)).values())).all()
 
 
+@pytest.mark.parametrize(("level", "noise"), [(0.32, 0.04), (0.1, 0.12)], ids=["squint", "shut"])
+def test_noisy_lids_near_the_line_are_one_blink_and_one_that_the_window_cuts_is_none(level, noise):
+    lids = np.full((510, 2), 0.9)
+    lids[:40] = 0
+    lids[200:400] = np.abs(np.random.default_rng(0).normal(level, noise, (200, 1)))
+    features = named_features(replace(scanning(np.arange(510) / 100), lid_opening=lids))
+    assert (features["eye_blink_rate_hz"], features["eye_blink_duration_s"]) == pytest.approx(
+        (0.2, 2), rel=0.05
+    )
+
+
 def test_lids_outrank_lost_tracking():
     lids = np.ones((510, 2))
     lids[400:480] = 0

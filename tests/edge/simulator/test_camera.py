@@ -3,10 +3,10 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from benchmarks.camera_clips import judge, measure
 from towerwatch.simulator.camera import frames
 from towerwatch.simulator.shift import Shift
 from towerwatch.vision.crops import eye_crops
-from towerwatch.vision.reader import EyeReader
 
 FPS = 15
 
@@ -14,12 +14,12 @@ FPS = 15
 @pytest.mark.parametrize("person", range(6))
 def test_the_real_camera_path_reads_the_script(person):
     shift = Shift((("rested", 4), ("eyes_shut", 2), ("rested", 2), ("head_down", 2), ("away", 2)), person)
-    readings = list(map(EyeReader().read, islice(frames(shift, FPS), 12 * FPS)))
+    readings = judge(measure(islice(frames(shift, FPS), 12 * FPS))).sights
     upright, bowed, away = readings[: 8 * FPS], readings[9 * FPS : 10 * FPS], readings[10 * FPS :]
-    lids = shift.lid_opening(np.array([reading.time_s for reading in upright]))
+    lids = shift.lid_opening(np.array([reading.measures.time_s for reading in upright]))
     assert all(r.closed == (lid == 0) for r, lid in zip(upright, lids, strict=True) if lid in (0, 1))
-    assert {(reading.head_down, reading.closed) for reading in bowed} == {(True, None)}
-    assert {(reading.face, reading.picture) for reading in away} == {(False, "ok")}
+    assert {(reading.unobserved, reading.closed) for reading in bowed} == {("head_down", None)}
+    assert {(reading.measures.face, reading.problem) for reading in away} == {(False, None)}
 
 
 def test_frames_have_the_size_and_rate_asked_for_and_never_repeat():

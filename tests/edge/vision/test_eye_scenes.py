@@ -15,7 +15,7 @@ READING_STRIPS = {"lid": 0.15, "pitch_deg": 32}
 @pytest.mark.parametrize("fps", [10, 30, 60])
 def test_shut_eyes_alarm_on_time_while_still_shut(fps):
     film = Film(fps).shoot(2, person()).shoot(3.3, person(lid=0))
-    assert film.first_s("fatigued") == pytest.approx(3.5, abs=0.15)
+    assert film.first_nudge_s == pytest.approx(3.5, abs=0.15)
     assert film.first_s("asleep") == pytest.approx(5.0, abs=0.15)
     assert len({event.id for event in film.events()}) == 1
 
@@ -23,14 +23,13 @@ def test_shut_eyes_alarm_on_time_while_still_shut(fps):
 def test_a_cold_start_waits_for_no_baseline():
     film = Film().shoot(3.2, person(lid=0))
     assert film.first_s("asleep") == pytest.approx(3.0, abs=0.1)
-    assert not any(reading.adapted for reading in film.readings)
-    assert film.shoot(2, person()).readings[-1].adapted
+    assert film.last.baseline_pending == ("camera",)
+    assert film.shoot(3, person()).last.baseline_pending == ()
 
 
 def test_a_hand_over_forgets_the_person():
     film = Film().shoot(2, person())
-    film.reader.reset()
-    assert not film.shoot(0.1, person()).readings[0].adapted
+    assert film.command("handover").shoot(0.1, person()).last.baseline_pending == ("camera",)
 
 
 def test_a_sleeper_is_never_learned_as_normal():
@@ -126,17 +125,45 @@ def test_a_swaying_sleeper_is_still_caught():
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    ("spoil", "may_be_blind"),
     [
-        lambda image: cv2.convertScaleAbs(image, alpha=0.1),
-        lambda image: cv2.convertScaleAbs(image, alpha=0.02),
-        lambda image: cv2.convertScaleAbs(image, alpha=2.2),
-        lambda image: cv2.resize(image, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA),
-        lambda image: cv2.resize(image, None, fx=4, fy=4),
-        lambda image: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR),
+        (lambda image: cv2.convertScaleAbs(image, alpha=0.1), False),
+        (lambda image: cv2.convertScaleAbs(image, alpha=0.02), True),
+        (lambda image: cv2.convertScaleAbs(image, alpha=2.2), True),
+        (lambda image: cv2.resize(image, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA), True),
+        (lambda image: cv2.resize(image, None, fx=4, fy=4), False),
+        (lambda image: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), False),
     ],
     ids=["dim", "dark", "overexposed", "tiny", "large", "colour"],
 )
-def test_a_poor_picture_gives_the_same_state_or_unknown(spoil):
-    assert Film().shoot(4, person(), spoil=spoil).last.state in ("normal", "unknown")
-    assert Film().shoot(4, person(lid=0), spoil=spoil).last.state in ("asleep", "unknown")
+def test_a_poor_picture_gives_the_same_state_or_unknown(spoil, may_be_blind):
+    states = [Film().shoot(4, person(lid), spoil=spoil).last.state for lid in (1, 0)]
+    assert states == ["normal", "asleep"] or (may_be_blind and {*states} <= {"normal", "asleep", "unknown"})
+    assert states[0] != "asleep" and states[1] != "normal"
+
+
+def test_a_yawn_explains_shut_eyes_and_is_counted():
+    film = Film().shoot(3, person()).shoot(5, person(0, mouth=1)).shoot(3, person())
+    assert (film.first_nudge_s, film.last.yawns) == (None, 1)
+
+
+def test_a_sleeper_whose_jaw_hangs_open_is_asleep():
+    assert Film().shoot(3, person()).shoot(12, person(0, mouth=1, pitch_deg=-12)).last.state == "asleep"
+
+
+def test_speech_explains_shut_eyes_and_is_no_yawn():
+    talking = person(0, mouth=lambda time_s: 0.6 * (time_s % 0.7 > 0.35))
+    film = Film().shoot(3, person()).shoot(5, talking).shoot(3, person())
+    assert (film.alarmed, film.last.yawns) == (False, 0)
+
+
+@pytest.mark.parametrize("grey", [40, 170, 240])
+def test_a_cup_or_a_hand_at_the_mouth_explains_shut_eyes_for_a_while(grey):
+    cup = patch(0.5, 0.66, 0.22, 0.3, grey)
+    film = Film().shoot(8, person()).shoot(5, person(0), cup)
+    assert not film.alarmed
+    assert film.shoot(12, person(0), cup).last.state == "asleep"
+
+
+def test_a_look_down_and_to_the_side_is_no_sleep():
+    assert not Film().shoot(3, person()).shoot(15, person(0.15, yaw_deg=35, pitch_deg=15)).alarmed

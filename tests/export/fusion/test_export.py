@@ -26,7 +26,7 @@ def test_the_box_publishes_the_probabilities_that_training_measured(baseline_s, 
     data = made_up(baseline_s=baseline_s)
     checkpoint = train_site_model(data, Recipe(baseline_s=baseline_s, epochs=3), "train")
     checkpoint.save(tmp_path / "site.pt")
-    scorer = FusionScorer(export(tmp_path / "site.pt", tmp_path)[0], None, simulated=False)
+    scorer = FusionScorer(FusionModel(export(tmp_path / "site.pt", tmp_path)[0]), simulated=False)
 
     everything = made_up()[np.arange(40)]
     windows = map(Window, everything.start_s, everything.features.astype(float))

@@ -8,11 +8,11 @@ import pytest
 from tests.support.signals import cut, eeg, gaze
 from towerwatch.config import load_console
 from towerwatch.errors import InputError
-from towerwatch.evidence import EyeReading
+from towerwatch.inputs import Step, TimedCommand
 from towerwatch.messages import Handover, Rating
-from towerwatch.recording.entries import Step, TimedCommand
 from towerwatch.recording.writer import Recorder
 from towerwatch.sensors.blocks import delayed
+from towerwatch.simulator.measures import measures
 from towerwatch_training.fusion import recordings
 from towerwatch_training.fusion.dataset import state_of_rating
 from towerwatch_training.fusion.loading import load_dataset
@@ -45,7 +45,7 @@ def record(path, commands, worn_s=((0, 60),)):
             if seated := second in blocks:
                 recorder.add(blocks[second])
             for tenth in range(0, 10, 2):
-                recorder.add(EyeReading(second + tenth / 10, face=seated, closed=False if seated else None))
+                recorder.add(measures("eyes_open" if seated else "away", second + tenth / 10))
             recorder.add(Step(second + 1, second + 1))
     return path
 

@@ -38,7 +38,9 @@ def fine_tune(network: Dfnn, eyes: EyeSet, steps: int) -> None:
     network.eval()
 
 
-def _fit(models: Sequence[nn.Module], eyes: EyeSet, steps: int, rate: float, teacher: nn.Module | None) -> None:
+def _fit(
+    models: Sequence[nn.Module], eyes: EyeSet, steps: int, rate: float, teacher: nn.Module | None
+) -> None:
     optimisers = _optimisers(
         [value for model in models for value in model.parameters() if value.requires_grad], rate
     )

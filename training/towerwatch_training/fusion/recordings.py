@@ -7,12 +7,11 @@ from towerwatch.config import load_console
 from towerwatch.errors import InputError
 from towerwatch.evidence import FusionScore
 from towerwatch.fusion.scorer import FusionScorer
-from towerwatch.judgement.observer import Input
+from towerwatch.inputs import TimedCommand
 from towerwatch.messages import Rating
-from towerwatch.recording.entries import Step, TimedCommand
 from towerwatch.recording.reader import Recording
 from towerwatch.runtime.models import Models
-from towerwatch.runtime.pipeline import Pipeline
+from towerwatch.runtime.replay import RecordingReplay
 from towerwatch.signals.windows import WINDOW_S, Window
 from towerwatch_training.fusion.dataset import Record, Session, state_of_rating
 
@@ -39,7 +38,7 @@ class _Collector(FusionScorer):
 
     def __init__(self) -> None:
         self.turns: list[_Turn] = []
-        super().__init__(None, None, simulated=False)
+        super().__init__(None, simulated=False)
 
     def hand_over(self, controller: str | None) -> None:
         super().hand_over(controller)
@@ -57,17 +56,10 @@ def recorded_sessions(recording: Recording, person: str | None = None, condition
     if not sources:
         raise InputError(f"recording {recording.path} has neither EEG nor gaze; leave it out")
     collector = _Collector()
-    pipeline = Pipeline(config, Models(fusion=collector), recording.header.start_s)
-    for entry in recording:
-        if isinstance(entry, Step):
-            pipeline.step(entry.time_s, entry.wall_time_s)
-        elif isinstance(entry, Input):
-            pipeline.feed(entry)
-        elif isinstance(entry, TimedCommand):
-            pipeline.obey(entry.command, entry.time_s)
-            if isinstance(entry.command, Rating):
-                collector.turns[-1].rating_times_s.append(entry.time_s)
-                collector.turns[-1].states.append(state_of_rating(entry.command.scale, entry.command.value))
+    for entry in RecordingReplay(config, recording, Models(fusion=collector)).inputs():
+        if isinstance(entry, TimedCommand) and isinstance(entry.command, Rating):
+            collector.turns[-1].rating_times_s.append(entry.time_s)
+            collector.turns[-1].states.append(state_of_rating(entry.command.scale, entry.command.value))
 
     sessions: list[Session] = []
     for turn in collector.turns:

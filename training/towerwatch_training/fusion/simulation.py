@@ -8,6 +8,7 @@ from pathlib import Path
 
 from towerwatch.config import load_console
 from towerwatch.fusion.scorer import FusionScorer
+from towerwatch.inputs import TimedCommand
 from towerwatch.messages import Handover, Rating
 from towerwatch.runtime.models import Models
 from towerwatch.runtime.pipeline import Pipeline
@@ -27,16 +28,16 @@ def record_shift(path: Path, controller: str, person: int, state_s: float, basel
         None, "simulated", {"eeg": "sim", "gaze": "sim", "recording": {"path": path.absolute()}}
     )
     # A scorer without a model, since these recordings are what the bundled one is made from.
-    pipeline = Pipeline(config, Models(fusion=FusionScorer(None, None, simulated=False)), start_s=0.0)
+    pipeline = Pipeline(config, Models(fusion=FusionScorer(None, simulated=False)), start_s=0.0)
     sources = [open_recorded(source, shift, _BLOCK_S) for source in config.sources.values()]
     with ExitStack() as stack:
         pipeline.start_recording(stack, _WALL_START.timestamp(), patient=True)
-        pipeline.obey(Handover(action="handover", time=_WALL_START, controller=controller), 0.0)
+        pipeline.obey(TimedCommand(0.0, Handover(action="handover", time=_WALL_START, controller=controller)))
         for block in heapq.merge(*sources, key=attrgetter("time_s")):
-            pipeline.feed(block)  # type: ignore[arg-type]
+            pipeline.take(block)  # type: ignore[arg-type]
             if ratings and block.time_s > ratings[0][0] - _BLOCK_S:
                 rating = Rating(
                     action="rating", time=_WALL_START, scale="samn_perelli", value=ratings.pop(0)[1]
                 )
-                pipeline.obey(rating, block.time_s)
+                pipeline.obey(TimedCommand(block.time_s, rating))
             pipeline.step(block.time_s, _WALL_START.timestamp() + block.time_s)

@@ -34,7 +34,7 @@ def prepare(settings: CameraSettings) -> None:
 def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
     import cv2
 
-    from towerwatch.sensors.opencv import capture
+    from towerwatch.sensors.opencv import capture, with_square_pixels
 
     # A laptop that does not run Linux has no device files; there OpenCV goes by the camera's number.
     linux = sys.platform == "linux"
@@ -64,7 +64,7 @@ def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, 
             # Most drivers stamp the exposure on our clock.
             now_s, stamp_s = time.monotonic(), camera.get(cv2.CAP_PROP_POS_MSEC) / 1000
             previous_s = stamp_s if max(previous_s, now_s - _OLDEST_STAMP_S) < stamp_s <= now_s else now_s
-            yield Frame(previous_s, np.ascontiguousarray(image, dtype=np.uint8))
+            yield Frame(previous_s, with_square_pixels(image, settings.pixel_aspect or 1))
 
 
 def _configure(camera: Any, settings: CameraSettings) -> str:

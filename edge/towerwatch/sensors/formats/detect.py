@@ -23,7 +23,7 @@ def read_file(path: Path, settings: SourceSettings) -> Contents:
         return _gaze(require_file(_gaze_file(path), "gaze file"), settings)
     from towerwatch.sensors.formats import video
 
-    return video.read(require_file(path, "video"))
+    return video.read(require_file(path, "video"), getattr(settings, "pixel_aspect", None))
 
 
 def _eeg(path: Path, settings: EegSettings) -> Contents:

@@ -5,12 +5,11 @@ from itertools import islice
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Frame
 from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.opencv import capture
+from towerwatch.sensors.opencv import capture, pixel_aspect, with_square_pixels
 
 # FFmpeg will also draw a text file as if on a terminal.
 _TEXT_CODECS = (b"ansi", b"bint", b"xbin")
@@ -23,7 +22,7 @@ _END_SLACK_S = 1.0
 _END_SLACK_FRACTION = 0.1
 
 
-def read(path: Path) -> Contents:
+def read(path: Path, aspect: float | None = None) -> Contents:
     with path.open("rb") as file:
         head = file.read(8)
     _require_whole_riff(path, head)
@@ -47,10 +46,11 @@ def read(path: Path) -> Contents:
     def frames() -> Iterator[Frame]:
         time_s = start_s
         with capture(str(path.resolve()), cv2.CAP_FFMPEG) as video:
+            stated_aspect = pixel_aspect(video)
             for time_s in _grabs(video, fps):
                 decoded, image = video.retrieve()
                 if decoded:
-                    yield Frame(time_s - start_s, np.asarray(image, dtype=np.uint8))
+                    yield Frame(time_s - start_s, with_square_pixels(image, aspect or stated_aspect))
         if stated_s - time_s > max(_END_SLACK_S, _END_SLACK_FRACTION * stated_s):
             raise InputError(f"{path} is cut short at {time_s:.1f} of its {stated_s:.1f} s; copy it again")
 

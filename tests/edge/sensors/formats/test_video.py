@@ -1,8 +1,12 @@
+import subprocess
+
 import cv2
 import numpy as np
 import pytest
 
+from benchmarks.camera_clips import judge, measure
 from tests.support.commands import assert_refused, run
+from tests.support.console import write_clip
 from tests.support.fake_files import brain_uv, write_edf, write_video
 from towerwatch.errors import InputError
 from towerwatch.sensors.recorded import open_recorded
@@ -62,3 +66,15 @@ def test_real_clips_keep_their_true_times(real_data):
     assert [frame.time_s for frame in late_starter] == pytest.approx(np.arange(43) / 10)
     with_dropped_frames = frames(real_data / "video/zju/000003M_FBN.avi")
     assert with_dropped_frames[5].time_s == pytest.approx(0.2, abs=0.001)
+
+
+@pytest.mark.parametrize(("stated", "setting"), [("2/1", None), ("1/1", 2)])
+def test_a_squeezed_picture_gets_its_shape_back_and_its_sleep_is_seen(tmp_path, stated, setting):
+    squeezed = tmp_path / "squeezed.mp4"
+    squeeze = ["-vf", f"scale=160:240,setsar={stated}", "-qscale:v", "2", "-c:v", "mpeg4"]
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", write_clip(tmp_path / "a.avi"), *squeeze, squeezed], check=True
+    )
+    read = list(open_recorded(CameraSettings(source=str(squeezed), pixel_aspect=setting)))
+    assert read[0].image.shape[:2] == (240, 320)
+    assert judge(measure(read)).worst == "asleep"

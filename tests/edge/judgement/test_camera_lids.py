@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from towerwatch.vision.doubt import Doubt
-from towerwatch.vision.head import HEAD_DOWN
-from towerwatch.vision.lids import Lids
+from towerwatch.judgement.camera_lids import CameraLids
+from towerwatch.judgement.head import HEAD_DOWN
+from towerwatch.judgement.lids import Doubt
 
 SURELY_SHUT, NARROW = 3.0, 1.0
 
 
 class Trace:
     def __init__(self, fps=10, closed_fraction=0.8):
-        self.lids, self.fps, self.frames = Lids(closed_fraction), fps, 0
+        self.lids, self.fps, self.frames = CameraLids(closed_fraction), fps, 0
 
     def hold(self, seconds, log_odds, *doubts):
         start, self.frames = self.frames, self.frames + round(seconds * self.fps)
@@ -38,12 +38,11 @@ def test_lids_that_sink_over_an_hour_end_up_shut():
     assert all(verdicts[-1])
 
 
-def test_open_eyes_that_look_nearly_shut_are_learned_from_their_blinks():
+def test_narrow_eyes_that_blink_are_never_taken_for_shut():
     trace = Trace()
-    for _ in range(5):
-        trace.hold(3, NARROW)
+    for _ in range(20):
+        assert True not in trace.hold(4, NARROW)
         trace.hold(0.2, 5)
-    assert set(trace.hold(20, NARROW)) == {False}
     assert all(trace.hold(5, 5))
 
 
@@ -79,7 +78,7 @@ def test_a_laxer_criterion_counts_drooping_lids():
 
 
 def test_doubt_runs_out_of_patience():
-    verdicts = Trace().hold(12, SURELY_SHUT, Doubt("unsure_face", patience_s=10, outweighed_by=5))
+    verdicts = Trace().hold(12, SURELY_SHUT, Doubt("unsure_face", outweighed_by=5))
     assert set(verdicts[:99]) == {None}
     assert all(verdicts[101:])
 
@@ -88,6 +87,6 @@ def test_open_eyes_need_no_benefit_of_doubt():
     assert set(Trace().hold(2, -4, HEAD_DOWN)) == {False}
 
 
-def test_a_plain_enough_answer_outweighs_an_unsure_face():
-    unsure = Doubt("unsure_face", patience_s=10, outweighed_by=2, open_margin=2)
-    assert [Trace().hold(1, log_odds, unsure)[-1] for log_odds in (-4, -1, 2, 4)] == [False, None, None, True]
+def test_lids_that_are_more_than_half_shut_from_the_start_are_never_learned_as_open_under_em():
+    sixty_percent_shut = -1.1
+    assert all(Trace(closed_fraction=0.5).hold(60, sixty_percent_shut))
