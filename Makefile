@@ -2,10 +2,15 @@ PYTHON ?= python3
 # Tests wait on sockets and subprocesses more than they compute.
 TEST_WORKERS ?= 4
 
-.PHONY: demo test lint bundle pins
+.PHONY: board demo test lint bundle pins
 
 demo: .venv-demo/ready
 	.venv-demo/bin/towerwatch demo
+
+board: .venv-board/ready
+	.venv-board/bin/towerwatch board --simulate 15
+
+.venv-board/ready: EXTRAS = ,demo
 
 test: lint
 	.venv-dev/bin/pytest -n $(TEST_WORKERS) --dist worksteal
@@ -20,7 +25,7 @@ lint: .venv-dev/ready
 .PRECIOUS: .venv-%/ready
 .venv-%/ready: pyproject.toml hatch_build.py
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/pip install --quiet --editable ".[$*]"
+	.venv-$*/bin/pip install --quiet --editable ".[$*$(EXTRAS)]"
 	touch $@
 
 # make bundle [PYTHON_VERSION=3.10] [ARCH=aarch64] [EXTRA=DIR | WITHOUT_EEG=1] [NEON=1] [OUT=dist]

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.errors import InputError, require_file
@@ -57,6 +57,30 @@ class RecordingSettings(StrictModel):
     """Also store a picture of the face once a second."""
 
 
+class WakeSettings(StrictModel):
+    command: tuple[str, ...] = ()
+    """A program and its arguments. It is run on each change, with `nudge`, `alarm` or `off` added."""
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_a_list(cls, command: object) -> object:
+        if isinstance(command, str):
+            raise ValueError('no shell is used, so write it as a list: ["PROGRAM", "ARGUMENT"]')
+        return command
+
+    @field_validator("command")
+    @classmethod
+    def _beside_config(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if not command or "/" not in command[0]:
+            return command
+        return (str(((info.context or {}).get("folder", Path()) / command[0]).absolute()), *command[1:])
+
+
+class BoardSettings(StrictModel):
+    retention_days: float = Field(default=400, gt=0, le=36_500)
+    """The board's history forgets what is older."""
+
+
 class ConsoleConfig(StrictModel):
     site: Identifier = "local"
     """The centre's name in topics."""
@@ -73,6 +97,8 @@ class ConsoleConfig(StrictModel):
     models: ModelSettings = ModelSettings()
     policy: PolicySettings = PolicySettings()
     recording: RecordingSettings = RecordingSettings()
+    wake: WakeSettings = WakeSettings()
+    board: BoardSettings = BoardSettings()
 
     @property
     def sources(self) -> dict[SensorKind, SourceSettings]:

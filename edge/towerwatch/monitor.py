@@ -96,6 +96,11 @@ class Monitor:
     def sensors(self, now_s: float) -> Sensors:
         return self._observer.sensors(now_s)
 
+    def electrodes(self, now_s: float) -> dict[str, str]:
+        signals, watch = self._observer.signals, self._observer.watches.get("eeg")
+        delivers = signals and watch and watch.status(now_s) != "lost" and signals.windows.quality("eeg")
+        return signals.windows.electrodes() if signals and delivers else {}
+
     def _obey(self, obeyed: TimedCommand) -> None:
         command, now_s = obeyed.command, obeyed.time_s
         if isinstance(command, Activity):

@@ -26,6 +26,7 @@ from towerwatch.errors import InputError
 
 ANSWER_TIMEOUT_S = 4.0
 _CHECKS_PER_KEEPALIVE = 4
+_SESSION_KEPT_S = 14 * 86_400
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
@@ -50,7 +51,16 @@ class _DirectClient(paho.Client):
 class Connection:
     """Connects or raises InputError. Leaving its `with` block without `say_goodbye` triggers the will."""
 
-    def __init__(self, settings: BrokerSettings, client_id: str, will: tuple[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        client_id: str,
+        will: tuple[str, str] | None = None,
+        kept: bool = False,
+    ) -> None:
+        """The broker holds a `kept` session's messages from before it connects until `confirm` is called."""
+        self._kept = kept
+        self._unconfirmed: list[int] = []
         self._settings = settings
         self._version_5 = settings.protocol == "5"
         self._answer: list[ReasonCode] = []
@@ -64,7 +74,9 @@ class Connection:
             CallbackAPIVersion.VERSION2,
             client_id,
             protocol=paho.MQTTv5 if self._version_5 else paho.MQTTv311,
+            clean_session=None if self._version_5 else not kept,
             reconnect_on_failure=False,
+            manual_ack=kept,
         )
         client.connect_timeout = ANSWER_TIMEOUT_S
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answer.append(reason)
@@ -127,13 +139,23 @@ class Connection:
         received, self._received = self._received, []
         return received
 
+    def confirm(self) -> None:
+        """What `receive` has returned is safe, so the broker may forget it."""
+        for message_id in self._unconfirmed:
+            self._client.ack(message_id, qos=1)
+        self._unconfirmed.clear()
+
     def say_goodbye(self) -> None:
         self._client.disconnect()
 
     def _log_in(self) -> None:
         settings = self._settings
+        session: dict[str, Any] = {}
+        if self._kept and self._version_5:
+            session = {"clean_start": False, "properties": Properties(PacketTypes.CONNECT)}
+            session["properties"].SessionExpiryInterval = _SESSION_KEPT_S
         try:
-            self._client.connect(settings.host, settings.port, settings.keepalive_s)
+            self._client.connect(settings.host, settings.port, settings.keepalive_s, **session)
         except OSError as error:
             raise BrokerError(_explain(error, settings)) from None
         try:
@@ -188,6 +210,8 @@ class Connection:
 
     def _on_message(self, _client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
         self._heard_s = time.monotonic()
+        if self._kept and message.qos:
+            self._unconfirmed.append(message.mid)
         self._received.append(Received(message.topic, bytes(message.payload), bool(message.retain)))
 
 

@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any
 
 from towerwatch.errors import InputError
+from towerwatch.loopback import HOST, listen
 
-_HOST = "127.0.0.1"
 _STOP_TIMEOUT_S = 1.0
 
 
@@ -38,10 +38,7 @@ def _broker_class() -> Any:
 def embedded_broker(port: int = 0) -> Iterator[str]:
     """Yield the broker's URL. Port 0 is any free one."""
     broker_class = _broker_class()
-    try:
-        listener = socket.create_server((_HOST, port))
-    except OSError as error:
-        raise InputError(f"cannot listen on port {port} ({error.strerror}); choose another") from None
+    listener = listen(port)
     # amqtt logs a traceback for each client that leaves abruptly.
     for library in ("amqtt", "transitions"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
@@ -79,7 +76,7 @@ def embedded_broker(port: int = 0) -> Iterator[str]:
         with suppress(asyncio.TimeoutError):
             await asyncio.wait_for(broker.shutdown(), _STOP_TIMEOUT_S)
 
-    url = f"mqtt://{_HOST}:{listener.getsockname()[1]}"
+    url = f"mqtt://{HOST}:{listener.getsockname()[1]}"
     thread = threading.Thread(target=lambda: asyncio.run(serve()), name="broker", daemon=True)
     thread.start()
     loop, stop = started.result()

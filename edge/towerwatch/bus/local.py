@@ -82,6 +82,8 @@ def send_locally(command: Command, state_dir: Path, site: str, console: str, tim
     return taken
 
 
-def local_consoles(state_dir: Path, site: str) -> list[str]:
-    """The consoles that have run on this machine."""
-    return sorted(inbox.parent.name for inbox in (state_dir / site).glob(f"*/{_INBOX}"))
+def not_running_here(state_dir: Path, site: str, console: str) -> str:
+    """Says so, and names the other consoles that have run on this machine."""
+    others = sorted({inbox.parent.name for inbox in (state_dir / site).glob(f"*/{_INBOX}")} - {console})
+    seen = f" (seen here: {', '.join(others)})" if others else ""
+    return f"no console {console} is running on this machine as this user{seen}"

@@ -9,18 +9,21 @@ import time
 from importlib.metadata import distributions
 from pathlib import Path
 from shutil import disk_usage
+from typing import get_args
 
 import towerwatch
 from towerwatch.bus.probe import probe_broker
 from towerwatch.check.finding import Finding, failed, judged
 from towerwatch.config import ConsoleConfig
 from towerwatch.runtime.models import file_sha256
+from towerwatch.runtime.wake import Signal, give_signal
 
 _LEAST_FREE_MB = 200
 # No box runs this code before it was written; one with a flat clock battery claims to.
 _EARLIEST_YEAR = 2026
 _CLOCK_UNSYNCHRONISED = 5
 _TIMEX_BYTES = 512
+_SIGNAL_S = 1.0
 
 
 def check_clock() -> Finding:
@@ -101,3 +104,19 @@ def check_broker(config: ConsoleConfig) -> list[Finding]:
     return [failed("broker", problem) for problem in problems] or [
         Finding("broker", "pass", f"{config.broker.url}: {checked} are in order")
     ]
+
+
+def check_wake(config: ConsoleConfig) -> Finding:
+    if not config.wake.command:
+        return Finding(
+            "wake output", "warn", "none is set, so nothing here wakes the controller", "set wake.command"
+        )
+    problems = []
+    for wanted in get_args(Signal):
+        problems.append(give_signal(config.wake.command, wanted))
+        time.sleep(_SIGNAL_S * (wanted != "off"))
+    if problem := next(filter(None, problems), None):
+        return failed("wake output", problem)
+    return Finding(
+        "wake output", "pass", "it took nudge, alarm and off; you should have noticed the first two"
+    )

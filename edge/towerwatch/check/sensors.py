@@ -159,7 +159,7 @@ def _judge_camera(trial: Trial) -> list[Finding]:
 
 
 def _judge_eeg(trial: Trial) -> list[Finding]:
-    quality, problems = trial.windows.quality("eeg"), trial.windows.channel_problems()
+    quality, electrodes = trial.windows.quality("eeg"), trial.windows.electrodes()
     fix = "put the headset on, wet or reseat those electrodes and the reference, and keep the jaw still"
     if quality is None:
         return [
@@ -167,7 +167,7 @@ def _judge_eeg(trial: Trial) -> list[Finding]:
                 "electrode contact", "fail", "too few samples in a row to judge", "check the headset's link"
             )
         ]
-    bad = ", ".join(f"{channel} {problem}" for channel, problem in problems.items())
+    bad = ", ".join(f"{channel} {problem}" for channel, problem in electrodes.items() if problem != "good")
     usable = quality.usable_fraction >= _LEAST_GOOD_CHANNELS
     return [
         judged(

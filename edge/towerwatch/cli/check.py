@@ -84,8 +84,9 @@ def _check_box(config: "ConsoleConfig", snapshot: Path | None) -> list[Finding]:
     if snapshot and not (config.camera and snapshot.suffix.lower() in (".png", ".jpg", ".jpeg")):
         raise InputError("--snapshot needs a camera, and a file name that ends in .png or .jpg")
     findings = [box.check_clock(), *box.check_disk(config), *box.check_models(config)]
-    with ThreadPoolExecutor(1) as thread, progress_bar("Listening to the sensors", None):
+    with ThreadPoolExecutor(2) as thread, progress_bar("Listening to the sensors", None):
         broker = thread.submit(box.check_broker, config)
+        wake = thread.submit(box.check_wake, config)
         try:
             models = load_models(config)
         except InputError as error:
@@ -95,7 +96,7 @@ def _check_box(config: "ConsoleConfig", snapshot: Path | None) -> list[Finding]:
         from towerwatch.runtime.pictures import save_snapshot
 
         save_snapshot(snapshot, *trial.sight, config.console)
-    return [*findings, *broker.result(), *judge_sensors(config, trial)]
+    return [*findings, *broker.result(), wake.result(), *judge_sensors(config, trial)]
 
 
 def _failures(findings: list[Finding]) -> list[Finding]:

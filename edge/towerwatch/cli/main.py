@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from towerwatch import __version__
+from towerwatch.cli.board import board
 from towerwatch.cli.check import check
 from towerwatch.cli.classify_eyes import classify_eyes
 from towerwatch.cli.demo import demo
@@ -20,6 +21,7 @@ from towerwatch.cli.report import report
 from towerwatch.cli.run import run
 from towerwatch.cli.send import send
 from towerwatch.cli.simulate import simulate
+from towerwatch.cli.view import view
 from towerwatch.cli.watch import watch
 
 
@@ -49,7 +51,20 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app = new_app("Watch a remote-tower console for fatigue, and publish its state over MQTT.")
     app.callback()(_common_options)
-    for command in (demo, run, check, replay, report, features, classify_eyes, send, watch, simulate):
+    for command in (
+        demo,
+        run,
+        check,
+        view,
+        replay,
+        report,
+        features,
+        classify_eyes,
+        send,
+        watch,
+        board,
+        simulate,
+    ):
         app.command()(command)
     try:
         run_app(app, "towerwatch")

@@ -41,7 +41,7 @@ def send(
 
     A console on this machine needs no broker. For example: send rating 5 --scale kss
     """
-    from towerwatch.bus.local import local_consoles, send_locally
+    from towerwatch.bus.local import not_running_here, send_locally
     from towerwatch.bus.send import send_through_broker
 
     command = _command(action.lower(), value, scale, by)
@@ -49,14 +49,8 @@ def send(
     place = (target.site, target.console)
     if broker is not None or not send_locally(command, target.state_dir, *place, _LOCAL_TIMEOUT_S):
         if target.broker is None:
-            others = [
-                name for name in local_consoles(target.state_dir, target.site) if name != target.console
-            ]
-            raise InputError(
-                f"not delivered: no console {target.console} is running on this machine as this user; "
-                "start it, or give --broker or --console"
-                + (f" (seen here: {', '.join(others)})" if others else "")
-            )
+            problem = not_running_here(target.state_dir, *place)
+            raise InputError(f"not delivered: {problem}; start it, or give --broker or --console")
         send_through_broker(command, target.broker, *place)
     print(f"{target.console} took {_describe(command)}")
 

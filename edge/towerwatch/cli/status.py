@@ -9,6 +9,7 @@ from rich.text import Text
 from towerwatch.cli.views import elapsed, event_line, number
 from towerwatch.messages import Availability, Event, Message, State
 from towerwatch.runtime.advice import advice
+from towerwatch.runtime.wake import signal_for
 
 _STATE_STYLES = {
     "normal": "bold black on green",
@@ -41,6 +42,8 @@ class LiveStatus:
             self._live.console.print(event_line(message))
         elif isinstance(message, State):
             self._live.update(status_panel(message), refresh=True)
+            if signal_for(message) != "off":
+                self._live.console.bell()
 
 
 def status_panel(state: State) -> Panel:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from towerwatch.bus.connection import Received
+from towerwatch.fleet.heard import HeardEvent, HeardState
 from towerwatch.messages import STATE_VALID_FOR_S, StateName
 
 Status = Literal[StateName, "offline", "stale", "stopped"]
@@ -23,50 +23,21 @@ WORST_FIRST: tuple[Status, ...] = (
     "normal",
 )
 
-_ALARMS = ("asleep", "fatigued")
 _MAX_CONSOLES = 10_000
-_MAX_PAYLOAD_BYTES = 65_536
+_MAX_ALARMS = 16
+MAX_PAYLOAD_BYTES = 65_536
 _RECENT_EVENTS = 10_000
 
 
-class _Tolerant(BaseModel):
-    """Only the fields that are shown, so that a later release's messages still read."""
+@dataclass(frozen=True)
+class Alarm:
+    """One that is open, as far as is known."""
 
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
-
-
-class HeardSensor(_Tolerant):
-    status: str
-
-
-class HeardState(_Tolerant):
-    boot_id: str
-    state: StateName
-    valid_for_s: float
-    reasons: tuple[str, ...] = ()
-    episode_id: str | None = None
-    nudge: bool = False
-    acknowledged: bool = False
-    shelved_for_s: float | None = None
-    perclos: float | None = None
-    sensors: dict[str, HeardSensor] = {}
-    simulated: bool = False
-
-    @property
-    def sensor_faults(self) -> list[str]:
-        faults = ("poor", "lost")
-        return [f"{kind}_{sensor.status}" for kind, sensor in self.sensors.items() if sensor.status in faults]
-
-
-class HeardEvent(_Tolerant):
-    console: str
-    boot_id: str
-    seq: int
-    time: datetime
-    category: str
-    phase: str
+    id: str
     subject: str
+    severity: Literal["asleep", "fatigued", "fault"]
     reasons: tuple[str, ...]
+    acknowledged: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,15 +50,20 @@ class Row:
     silent_s: float | None
     """Since the last live state; None if there was none."""
     shared_id: bool
+    alarms: tuple[Alarm, ...] = ()
+    """The fatigue alarm first."""
+
+    @property
+    def worst(self) -> Status:
+        """An open alarm keeps its place, whatever has become of its box or its sensors."""
+        severity = self.alarms[0].severity if self.alarms else "fault"
+        return self.status if severity == "fault" else min(self.status, severity, key=WORST_FIRST.index)
 
     @property
     def rank(self) -> tuple[int, bool, bool, str, str]:
-        # A box that dies during an alarm must not sink below the alarms that are still heard.
-        died_in_alarm = self.status in ("offline", "stale") and self.state and self.state.state in _ALARMS
-        status = self.state.state if self.state and died_in_alarm else self.status
-        open_episode = bool(self.state and self.state.episode_id)
-        troubled = self.shared_id or bool(self.state and self.state.sensor_faults)
-        return WORST_FIRST.index(status), not open_episode, not troubled, self.site, self.console
+        unacknowledged = any(not alarm.acknowledged for alarm in self.alarms)
+        troubled = self.shared_id or bool(self.alarms) or bool(self.state and self.state.sensor_faults)
+        return WORST_FIRST.index(self.worst), not unacknowledged, not troubled, self.site, self.console
 
 
 @dataclass
@@ -97,6 +73,47 @@ class _Console:
     heard_s: float | None = None
     valid: dict[str, tuple[HeardState, float]] = field(default_factory=dict)
     """State and expiry by boot id. There are two when two boxes share the console's id."""
+    alarms: dict[str, Alarm] = field(default_factory=dict)
+    """By subject."""
+    newest_event: tuple[str, float] = ("", 0.0)
+
+    def follow_state(self, state: HeardState, retained: bool) -> None:
+        """A state lists the open alarms. A retained one may be older than the events, so it closes none."""
+        if state.boot_id == self.newest_event[0] and state.uptime_s < self.newest_event[1]:
+            return
+        listed = {
+            heard.subject: Alarm(heard.id, heard.subject, "fault", heard.reasons, heard.acknowledged)
+            for heard in state.equipment_alarms or ()
+        }
+        if state.state in ("asleep", "fatigued") and state.episode_id:
+            listed["controller"] = Alarm(
+                state.episode_id, "controller", state.state, state.reasons, state.acknowledged
+            )
+        elif state.episode_id:
+            known = self.alarms.get("controller") or Alarm("", "controller", "fatigued", ())
+            listed["controller"] = replace(known, id=state.episode_id, acknowledged=state.acknowledged)
+        keeps = self.alarms.keys() - (set() if retained else {"controller"})
+        if state.equipment_alarms is not None and not retained:
+            keeps = set()
+        self.alarms = {subject: self.alarms[subject] for subject in keeps} | listed
+
+    def follow_event(self, event: HeardEvent, now_s: float) -> None:
+        for state, expiry_s in self.valid.values():
+            lists_it = event.subject == "controller" or state.equipment_alarms is not None
+            if (
+                now_s <= expiry_s
+                and lists_it
+                and (state.boot_id != event.boot_id or state.uptime_s >= event.uptime_s)
+            ):
+                return
+        self.newest_event = (event.boot_id, event.uptime_s)
+        if event.phase != "cleared":
+            fatigue: Literal["asleep", "fatigued"] = "asleep" if event.state == "asleep" else "fatigued"
+            severity = fatigue if event.subject == "controller" else "fault"
+            if event.subject in self.alarms or len(self.alarms) < _MAX_ALARMS:
+                self.alarms[event.subject] = Alarm(event.id, event.subject, severity, event.reasons)
+        elif (alarm := self.alarms.get(event.subject)) and alarm.id == event.id:
+            del self.alarms[event.subject]
 
 
 class Roster:
@@ -109,7 +126,7 @@ class Roster:
     def hear(self, received: Received, now_s: float) -> HeardEvent | None:
         """Return the event, if it is a new one. What breaks the contract is ignored, and so goes stale."""
         levels = received.topic.split("/")
-        if not received.payload or len(received.payload) > _MAX_PAYLOAD_BYTES:
+        if not received.payload or len(received.payload) > MAX_PAYLOAD_BYTES:
             return None
         with suppress(ValidationError):
             match levels:
@@ -118,15 +135,20 @@ class Roster:
                     self._hear_state(self._console(site, name), state, received.retained, now_s)
                 case [_, _, site, name, "availability"]:
                     self._hear_availability(self._console(site, name), received.payload)
-                case [_, _, _, name, "event"] if not received.retained:
+                case [_, _, site, name, "event"] if not received.retained:
                     event = HeardEvent.model_validate_json(received.payload)
                     # The ACL vouches for the topic, not for the payload.
                     if event.console == name and event not in self.events:
                         self.events[event] = None
                         if len(self.events) > _RECENT_EVENTS:
                             del self.events[next(iter(self.events))]
+                        self._console(site, name).follow_event(event, now_s)
                         return event
         return None
+
+    def recall(self, site: str, name: str, alarm: Alarm) -> None:
+        """An alarm that was open when this subscriber last listened."""
+        self._console(site, name).alarms[alarm.subject] = alarm
 
     def rows(self, now_s: float) -> list[Row]:
         """Worst first."""
@@ -136,7 +158,12 @@ class Roster:
             worst = min(valid, key=lambda state: WORST_FIRST.index(state.state), default=None)
             status: Status = worst.state if worst else console.gone or "stale"
             silent_s = None if console.heard_s is None else now_s - console.heard_s
-            rows.append(Row(site, name, status, worst or console.last_state, silent_s, len(valid) > 1))
+            alarms = tuple(
+                sorted(console.alarms.values(), key=lambda alarm: (alarm.severity == "fault", alarm.subject))
+            )
+            rows.append(
+                Row(site, name, status, worst or console.last_state, silent_s, len(valid) > 1, alarms)
+            )
         return sorted(rows, key=lambda row: row.rank)
 
     def _console(self, site: str, name: str) -> _Console:
@@ -150,6 +177,11 @@ class Roster:
             console.gone, console.heard_s = None, now_s
             console.valid = {boot: held for boot, held in console.valid.items() if now_s <= held[1]}
             console.valid[state.boot_id] = (state, now_s + min(state.valid_for_s, STATE_VALID_FOR_S))
+        # Of two boxes with one id, the worse speaks for it.
+        states = (other for other, _ in console.valid.values())
+        console.follow_state(
+            min(states, key=lambda other: WORST_FIRST.index(other.state), default=state), retained
+        )
 
     def _hear_availability(self, console: _Console, word: bytes) -> None:
         if word == b"online":

@@ -8,7 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from towerwatch.bus.text import printable
-from towerwatch.fleet.roster import WORST_FIRST, HeardEvent, Row, Status
+from towerwatch.fleet.heard import HeardEvent
+from towerwatch.fleet.roster import WORST_FIRST, Row, Status
 
 _STYLES: dict[Status, str] = {
     "asleep": "bold white on red",
@@ -89,7 +90,7 @@ def _notes(row: Row) -> list[str]:
         notes = [*state.reasons, *state.sensor_faults, *(flag for flag, holds in flags.items() if holds)]
     else:
         notes = [] if row.status == "stopped" else [f"last said {state.state}"]
-    if state.episode_id and row.status not in ("asleep", "fatigued"):
+    if row.worst != row.status:
         notes.insert(0, "ALARM OPEN")
     if row.shared_id:
         notes.insert(0, "TWO BOXES SHARE THIS ID")

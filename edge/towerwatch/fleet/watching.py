@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.live import Live
 
 from towerwatch.bus.subscriber import Subscriber
-from towerwatch.fleet.roster import HeardEvent, Roster, Row
+from towerwatch.fleet.heard import HeardEvent
+from towerwatch.fleet.roster import Roster, Row
 from towerwatch.fleet.view import describe_event, describe_row, fleet_view
 
 _REFRESH_S = 0.25

@@ -16,6 +16,8 @@ from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Output, Pipeline
 from towerwatch.runtime.position import PositionMarker
 from towerwatch.runtime.systemd import ServiceManager
+from towerwatch.runtime.viewport import Viewport
+from towerwatch.runtime.wake import WakeOutput
 from towerwatch.samples import Frame
 from towerwatch.sensors.live import LiveSensors
 from towerwatch.simulator.shift import Shift
@@ -69,6 +71,9 @@ class LiveConsole:
         self._service = ServiceManager()
         self._local = LocalCommands(config.state_dir, config.site, config.console)
         self._publisher: Publisher | None = None
+        self._folder = console_folder(config.state_dir, config.site, config.console)
+        self._viewport = Viewport(self._folder, {"seat": config.camera and config.camera.seat})
+        self._wake = WakeOutput(config.wake.command) if config.wake.command else None
         self._box_faults: tuple[BoxFault, ...] = ()
 
     def run(self, stop: Stop, view: View | None = None) -> None:
@@ -77,6 +82,10 @@ class LiveConsole:
             # Closed last, so that a sensor that is slow to let go cannot delay the farewell.
             stack.enter_context(self._sensors)
             stack.enter_context(self._local)
+            if self._wake:
+                # First among the outputs, so that no disk or broker comes before it.
+                pipeline.outputs.append(stack.enter_context(self._wake))
+            pipeline.outputs.append(stack.enter_context(self._viewport))
             self._connect(stack)
             pipeline.start_recording(
                 stack, time.time() - (time.monotonic() - pipeline.start_s), patient=False
@@ -104,8 +113,7 @@ class LiveConsole:
             pipeline.outputs.append(publisher)
 
     def _resume(self) -> None:
-        config, pipeline = self._config, self._pipeline
-        position = PositionMarker(console_folder(config.state_dir, config.site, config.console))
+        pipeline, position = self._pipeline, PositionMarker(self._folder)
         pipeline.outputs.append(position)
         open_alarms = self._publisher.open_events() if self._publisher else ()
         pipeline.take(Restart(pipeline.start_s, tuple(open_alarms), position.closed))
@@ -115,7 +123,7 @@ class LiveConsole:
         while not stop.is_set():
             for sample in self._sensors.take(_IDLE_S):
                 if isinstance(sample, Frame):
-                    pipeline.see(sample)
+                    self._viewport.offer(sample, pipeline.see(sample))
                 else:
                     pipeline.take(sample)
             now_s = time.monotonic()
@@ -133,10 +141,15 @@ class LiveConsole:
         troubles: dict[BoxFault, object] = {
             "duplicate_console_id": publisher and publisher.id_conflict,
             "recording_stopped": pipeline.recorder and pipeline.recorder.stopped_because,
+            "wake_failed": self._wake and self._wake.problem,
         }
         if (faults := tuple(fault for fault, stands in troubles.items() if stands)) != self._box_faults:
             self._box_faults = faults
             pipeline.take(BoxTrouble(now_s, faults))
+        if self._viewport.is_open:
+            recording = bool(pipeline.recorder and not pipeline.recorder.stopped_because)
+            electrodes = pipeline.monitor.electrodes(now_s)
+            self._viewport.facts = self._viewport.facts | {"recording": recording, "electrodes": electrodes}
         if now_s >= self._health.due_s:
             drops = self._sensors.drops | (publisher.drops if publisher else {})
             pipeline.publish(self._health.measure(now_s, time.time(), drops))

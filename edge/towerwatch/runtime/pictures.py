@@ -27,6 +27,11 @@ def face_jpeg(image: Image, box_px: tuple[float, float, float, float]) -> bytes:
     return cv2.imencode(".jpg", small)[1].tobytes()
 
 
+def small_jpeg(image: Image) -> bytes:
+    scale = min(_SHORT_SIDE_PX / min(image.shape[:2]), 1)
+    return cv2.imencode(".jpg", cv2.resize(image, None, fx=scale, fy=scale))[1].tobytes()
+
+
 def annotate(image: Image, sight: Sight, headline: str, headline_bgr: tuple[int, int, int] = _WHITE) -> Image:
     """The frame at a readable size with its face and chosen eyes boxed, under a banner."""
     scale = _SHORT_SIDE_PX / min(image.shape[:2])

@@ -10,7 +10,7 @@ from towerwatch.evidence import SignalQuality
 from towerwatch.samples import EegBlock, Floats, Frame, GazeBlock, Sample, SensorKind
 from towerwatch.signals.analyser import HOP_S, WINDOW_S
 from towerwatch.signals.eeg import EegAnalyser
-from towerwatch.signals.eeg_quality import GOOD, VERDICT_NAMES
+from towerwatch.signals.eeg_quality import VERDICT_NAMES
 from towerwatch.signals.gaze import GazeAnalyser
 from towerwatch.signals.names import EEG_COLUMNS, EYE_COLUMNS, FEATURE_NAMES
 
@@ -80,10 +80,10 @@ class WindowStream:
         """Over the sensor's latest window; None until it has given a second or two."""
         return self._analysers[kind].quality if kind in self._analysers else None
 
-    def channel_problems(self) -> dict[str, str]:
-        """Why each rejected EEG channel was rejected, over the latest window."""
+    def electrodes(self) -> dict[str, str]:
+        """For each EEG channel `good`, or why it was rejected over the latest window."""
         verdicts = zip(self._eeg.channels, self._eeg.verdicts.tolist(), strict=True) if self._eeg else ()
-        return {channel: VERDICT_NAMES[verdict] for channel, verdict in verdicts if verdict != GOOD}
+        return {channel: VERDICT_NAMES[verdict] for channel, verdict in verdicts}
 
     @property
     def dropped_windows(self) -> int:

@@ -69,7 +69,7 @@ def test_a_bad_channel_is_left_out_of_every_feature():
     without = named_features(replace(block, samples_uv=block.samples_uv[1:], channels=("F4", "O1")))
     block.samples_uv[0] = sine(block, 50, 500)
     assert named_features(block) == pytest.approx(without, rel=1e-4, nan_ok=True)
-    assert streamed(block).channel_problems() == {"F3": "hum"}
+    assert {name: how for name, how in streamed(block).electrodes().items() if how != "good"} == {"F3": "hum"}
     assert streamed(block).quality("eeg").usable_fraction == pytest.approx(2 / 3)
 
 

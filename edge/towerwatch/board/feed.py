@@ -1,0 +1,211 @@
+"""Listens to the fleet on a kept session, writes the history, and keeps the picture that pages are sent."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from towerwatch.board.history import Entry, History
+from towerwatch.board.tiles import Shown, Tile
+from towerwatch.bus.connection import BrokerError, Connection, Received
+from towerwatch.bus.quiet_log import QuietLog
+from towerwatch.bus.reconnect import Reconnector
+from towerwatch.bus.settings import BrokerSettings
+from towerwatch.fleet.heard import HeardAudit, HeardEvent
+from towerwatch.fleet.roster import MAX_PAYLOAD_BYTES, Alarm, Roster, Row
+from towerwatch.messages import topic
+
+log = logging.getLogger(__name__)
+
+# States are not queued for an absent board, which would take them for live ones.
+_QOS_BY_TOPIC = {"state": 0, "availability": 0, "event": 1, "audit": 1}
+_SHORTEST_REDRAW_S, _LONGEST_REDRAW_S = 0.02, 0.25
+# Redrawing may take this share of the time, however large the fleet.
+_REDRAW_SHARE = 0.1
+_FORGET_EVERY_S = 3600.0
+_UNWATCHED = "unwatched"
+
+
+@dataclass(frozen=True)
+class Picture:
+    drawn_s: float = 0.0
+    tiles: dict[str, Tile] = field(default_factory=dict)
+    """By `SITE/CONSOLE`, worst first."""
+    rows: list[Row] = field(default_factory=list)
+    broker_problem: str | None = "connecting"
+    history_problem: str | None = None
+
+
+class Feed:
+    def __init__(
+        self, broker: BrokerSettings, site: str, expected: Iterable[tuple[str, str]], history: History
+    ) -> None:
+        self.broker, self.history, self._site = broker, history, site
+        self._roster = Roster(expected)
+        for alarm_site, console, alarm in history.open_alarms():
+            self._roster.recall(alarm_site, console, alarm)
+        self._shown: defaultdict[tuple[str, str], Shown] = defaultdict(Shown)
+        self._saved_alarms: dict[tuple[str, str], tuple[Alarm, ...]] = {}
+        self._log = QuietLog()
+        self._reconnector = Reconnector(self._log)
+        self._lock, self._heard = threading.Lock(), threading.Event()
+        self._connected_s: float | None = None
+        self._history_problem: str | None = None
+        self.picture = Picture()
+        self.events: Counter[tuple[str, str]] = Counter()
+
+    def __enter__(self) -> "Feed":
+        self._threads = [
+            threading.Thread(
+                target=self._reconnector.run, args=(self._connect, self._listen), name="feed", daemon=True
+            ),
+            threading.Thread(target=self._keep_drawing, name="picture", daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reconnector.stopping.set()
+        for thread in self._threads:
+            thread.join(1)
+        self._save(
+            lambda: self.history.note_statuses([(*key, time.time(), _UNWATCHED) for key in self._shown])
+        )
+
+    def silence(self, site: str, console: str, alarm_id: str, by: str) -> None:
+        """Acknowledge on the board alone."""
+        with self._lock:
+            self._shown[site, console].silenced.add(alarm_id)
+        self._heard.set()
+        entry = Entry(time.time(), site, console, "audit", "ack", alarm_id, detail="on the board only", by=by)
+        self._save(lambda: self.history.add([entry]))
+
+    def _connect(self) -> Connection:
+        connection = Connection(self.broker, f"towerwatch-board-{self.history.session}", kept=True)
+        if refused := connection.subscribe(
+            {topic(self._site, "+", name): qos for name, qos in _QOS_BY_TOPIC.items()}
+        ):
+            connection.say_goodbye()
+            raise BrokerError(f"the broker does not let this login read {refused[0]}; check its ACL")
+        return connection
+
+    def _listen(self, connection: Connection) -> None:
+        self._connected_s = time.monotonic()
+        try:
+            while not self._reconnector.stopping.is_set():
+                if batch := connection.receive(_LONGEST_REDRAW_S):
+                    self._take(batch)
+                    connection.confirm()
+            connection.say_goodbye()
+        finally:
+            self._connected_s = None
+
+    def _take(self, batch: list[Received]) -> None:
+        entries = []
+        with self._lock:
+            for received in batch:
+                if event := self._roster.hear(received, time.monotonic()):
+                    site = received.topic.split("/")[2]
+                    self._shown[site, event.console].silenced.discard(event.id)
+                    self._count(event)
+                    entries.append(_event_entry(site, event))
+                else:
+                    entries += _audit_entries(received)
+        self._heard.set()
+        if entries:
+            self._save(lambda: self.history.add(entries))
+
+    def _count(self, event: HeardEvent) -> None:
+        # A metric's labels must not grow with whatever is on the bus.
+        if event.category in ("fatigue", "equipment") and event.phase in ("raised", "escalated", "cleared"):
+            self.events[event.category, event.phase] += 1
+
+    def _keep_drawing(self) -> None:
+        forgotten_s = -_FORGET_EVERY_S
+        while not self._reconnector.stopping.is_set():
+            self._heard.clear()
+            started_s, cpu_s = time.monotonic(), time.thread_time()
+            self._draw(started_s)
+            if started_s - forgotten_s >= _FORGET_EVERY_S or forgotten_s < 0:
+                forgotten_s = started_s
+                threading.Thread(target=self._save, args=(self.history.forget_old,), daemon=True).start()
+            time.sleep(
+                min(max((time.thread_time() - cpu_s) / _REDRAW_SHARE, _SHORTEST_REDRAW_S), _LONGEST_REDRAW_S)
+            )
+            self._heard.wait(_LONGEST_REDRAW_S)
+
+    def _draw(self, now_s: float) -> None:
+        wall_s, connected_s = time.time(), self._connected_s
+        listened_s = 0.0 if connected_s is None else now_s - connected_s
+        with self._lock:
+            rows = self._roster.rows(now_s)
+            keyed = [((row.site, row.console), row) for row in rows]
+            changes = [
+                (*key, wall_s, row.status) for key, row in keyed if self._shown[key].follow(row, wall_s)
+            ]
+            tiles = {"/".join(key): self._shown[key].tile(row, listened_s) for key, row in keyed}
+        problem = None if connected_s is not None else self._reconnector.problem or "connecting"
+        self.picture = Picture(now_s, tiles, rows, problem, self._history_problem)
+        if alarms := {key: row.alarms for key, row in keyed if row.alarms != self._saved_alarms.get(key)}:
+            self._saved_alarms |= alarms
+            self._save(lambda: self.history.note_open_alarms(alarms))
+        if changes:
+            self._save(lambda: self.history.note_statuses(changes))
+
+    def _save(self, write: Callable[[], None]) -> None:
+        """A history that fails must not take the tiles with it."""
+        try:
+            write()
+        except sqlite3.Error as error:
+            self._history_problem = (
+                f"the history has gaps: {self.history.path} could not be written ({error})"
+            )
+            self._log.warn("history", self._history_problem)
+
+
+def _event_entry(site: str, event: HeardEvent) -> Entry:
+    return Entry(
+        event.time.timestamp(),
+        site,
+        event.console,
+        "event",
+        event.phase,
+        event.id,
+        event.subject,
+        event.state,
+        ", ".join(event.reasons),
+        simulated=event.simulated,
+        message=f"{event.boot_id}/{event.seq}",
+    )
+
+
+def _audit_entries(received: Received) -> list[Entry]:
+    *_, site, console, name = received.topic.split("/")
+    if name != "audit" or received.retained or len(received.payload) > MAX_PAYLOAD_BYTES:
+        return []
+    with suppress(ValidationError):
+        audit = HeardAudit.model_validate_json(received.payload)
+        given = {
+            key: value for key, value in audit.command.items() if key not in ("action", "time", "by", "id")
+        }
+        entry = Entry(
+            audit.time.timestamp(),
+            site,
+            console,
+            "audit",
+            audit.action,
+            str(audit.command.get("id") or " ".join(audit.alarm_ids)),
+            detail=", ".join(f"{key} {value}" for key, value in given.items() if value is not None),
+            by=audit.by or "",
+            simulated=audit.simulated,
+            message=f"{audit.boot_id}/{audit.seq}",
+        )
+        return [entry]
+    return []
