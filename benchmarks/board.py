@@ -28,8 +28,8 @@ _AIMS_MS = {1: 250, 40: 250, 1000: 1000}
 _YEAR_S, _YEAR_ENTRIES = 365 * 86_400, 500_000
 # Resolves in the frame after the one that painted the probe's tile as asleep.
 _PAINTED = """() => { window.painted = new Promise(done => { const look = () =>
-    document.querySelector('.tile.asleep[data-key="local/a-probe"]') ? requestAnimationFrame(() => done(Date.now()))
-    : requestAnimationFrame(look); look(); }); }"""
+    document.querySelector('.tile.asleep[data-key="local/a-probe"]')
+    ? requestAnimationFrame(() => done(Date.now())) : requestAnimationFrame(look); look(); }); }"""
 
 
 def _fleet(folder: Path, consoles: int, pictures: Path | None) -> Row:
@@ -45,7 +45,8 @@ def _fleet(folder: Path, consoles: int, pictures: Path | None) -> Row:
             Collector(broker.url, "towerwatch/v1/local/a-probe/#") as probe,
             opened(browser, board.url, _SCREENS_PX[0]) as page,
         ):
-            page.wait_for_timeout(45_000)
+            page.locator(".tile").nth(consoles - 1).wait_for(state="attached", timeout=180_000)
+            page.wait_for_timeout(20_000)
             for width, height in reversed(_SCREENS_PX * bool(pictures)):
                 page.set_viewport_size({"width": width, "height": height})
                 page.wait_for_timeout(500)

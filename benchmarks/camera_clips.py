@@ -179,7 +179,7 @@ def _resampled(frames: list[Frame]) -> list[Frame]:
 
 def _flashed(frames: list[Frame]) -> list[Frame]:
     """As an infrared camera that lights every other frame sees a dark room."""
-    dark = _exposed(0.03)(frames)
+    dark = _noisy(2, _exposed(0.01)(frames))
     return [(frames, dark)[index % 2][index] for index in range(len(frames))]
 
 

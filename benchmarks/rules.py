@@ -27,22 +27,11 @@ INF = math.inf
 # What to put in each rule's place so that it does nothing.
 RULES: dict[str, Any] = {
     "vision.eyes._looked_at_again": lambda image, eye, classifier: eye,
-    "vision.eyes._is_noisy": lambda crop: False,
-    "vision.eyes._GLARE_FRACTION": INF,
-    "vision.eyes._BURNT_OUT_FRACTION": INF,
-    "vision.eyes._SHADOW_RATIO": 0,
+    "vision.eyes._GLARE_LEVEL": INF,
     "vision.eyes._DARK_LEVEL": 0,
-    "vision.eyes._BLANK_CONTRAST": 0,
-    "vision.eyes._SMALLEST_CROP_PX": 0,
     "vision.eyes._ONE_EYE_YAW_DEG": INF,
-    "vision.cascade._MIRROR_LOGITS": (0, 0),
-    "vision.cascade._WELL_FRAMED": INF,
-    "vision.search._RETRIES": ((0, 1.0),),
-    "vision.search._EAGER_FOR_S": 0,
-    "vision.tracker._NEARBY_FOR_S": -1,
     "vision.tracker._RIVAL_EVERY_S": INF,
     "vision.health._BLINDED_FRACTION": INF,
-    "vision.health._MIN_DETAIL_CONTRAST": 0,
     "vision.health._UNLIT_SHARE": 0,
     "judgement.camera_lids._MOST_RAISED": 0,
     "judgement.camera_lids._BLINK_RISE": INF,
@@ -63,7 +52,7 @@ RULES: dict[str, Any] = {
     "judgement.glasses._MEDIAN_OF": 1,
     "judgement.glasses._WIDEST_SHUT": 0,
 }
-_SPOILED = ("darkened to 0.3", "overexposed by 1.8", "noise of 20 levels", "mirrored", "third size")
+_SPOILED = ("lit every other frame", "overexposed by 1.8", "noise of 20 levels", "mirrored", "third size")
 _TESTS = (
     "test_stories.py",
     "test_monitor.py",
@@ -112,9 +101,10 @@ def figures(measured: list[tuple[str, str, list[Measures]]]) -> Counter[str]:
 
 
 def _without(rule: str) -> str:
+    with_it = figures(_with_every_rule())
     with patch(f"towerwatch.{rule}", RULES[rule]):
         changes = figures(list(_measured()) if rule.startswith("vision") else _with_every_rule())
-        changes.subtract(figures(_with_every_rule()))
+        changes.subtract(with_it)
         with contextlib.redirect_stdout(io.StringIO()) as output:
             pytest.main(
                 ["-qx", "--tb=no", *(str(Path(__file__).parents[1] / "tests/edge" / name) for name in _TESTS)]

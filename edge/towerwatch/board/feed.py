@@ -148,7 +148,7 @@ class Feed:
             rows = self._roster.rows(now_s)
             keyed = [((row.site, row.console), row) for row in rows]
             changes = [
-                (*key, wall_s, row.status) for key, row in keyed if self._shown[key].follow(row, wall_s)
+                (*key, wall_s, row.worst) for key, row in keyed if self._shown[key].follow(row, wall_s)
             ]
             tiles = {"/".join(key): self._shown[key].tile(row, listened_s) for key, row in keyed}
         problem = None if connected_s is not None else self._reconnector.problem or "connecting"

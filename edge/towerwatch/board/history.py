@@ -79,8 +79,8 @@ _CONDITIONS = {
     "from_s": "entry.time_s >= :from_s",
     "to_s": "entry.time_s <= :to_s",
     "before_id": "(entry.time_s < :to_s OR entry.id < :before_id)",
-    "text": "instr(lower(entry.what || ' ' || entry.state || ' ' || entry.subject || ' ' || "
-    "entry.detail || ' ' || entry.by || ' ' || entry.alarm_id), lower(:text))",
+    "text": "(entry.what || ' ' || entry.state || ' ' || entry.subject || ' ' || entry.detail || ' ' || "
+    "entry.by || ' ' || entry.alarm_id) LIKE '%' || replace(:text, '%', '_') || '%'",
 }
 
 

@@ -23,6 +23,7 @@ class Shown:
     """The board's own memory of one console."""
 
     status: str = ""
+    worst: str = ""
     since_s: float = 0.0
     silenced: set[str] = field(default_factory=set)
     """Acknowledged on the board alone, because the console could not be told."""
@@ -30,17 +31,17 @@ class Shown:
     trend_s: float = 0.0
 
     def follow(self, row: Row, wall_s: float) -> bool:
-        """Returns whether the status has changed."""
+        """Returns whether the tile's headline has changed."""
         if wall_s - self.trend_s >= _TREND_PERIOD_S and (self.trend or row.status not in SILENT):
             self.trend_s = wall_s
             self.trend.append(row.state.perclos if row.state and row.state.state == row.status else None)
-        if row.status == self.status:
+        if (row.status, row.worst) == (self.status, self.worst):
             return False
         if row.status not in (*SILENT, "stopped"):
             self.silenced -= (
                 self.silenced if self.status in (*SILENT, "stopped") or row.status == "asleep" else {BOX}
             )
-        self.status, self.since_s = row.status, wall_s
+        self.status, self.worst, self.since_s = row.status, row.worst, wall_s
         return True
 
     def tile(self, row: Row, listened_s: float) -> Tile:
@@ -61,9 +62,9 @@ class Shown:
             alarms.append(silence | {"acknowledged": BOX in self.silenced})
         flags = {
             "two boxes share this id": row.shared_id,
-            "nudged": state and state.nudge,
+            "nudged": state and state.nudge and row.status != "asleep",
             "shelved": state and state.shelved_for_s,
-            "closed": state and state.position_closed,
+            "position closed": state and state.position_closed,
             "simulated": row.state and row.state.simulated,
         }
         sensors = list(state.sensors.items())[:3] if state else []

@@ -86,8 +86,8 @@ class Camera:
             return Sight(seen, unobserved=HEAD_DOWN.reason)
         eyes = tuple([eye for eye in seen.eyes if not eye.problem and eye.not_an_eye_log_odds < 0])
         if not eyes:
-            problem = next((eye.problem for eye in seen.eyes if eye.problem), "hidden")
-            return Sight(seen, unobserved=HEAD_DOWN.reason if self.head.down else problem)
+            problem = next((eye.problem for eye in seen.eyes if eye.problem), None)
+            return Sight(seen, unobserved=problem or (HEAD_DOWN.reason if self.head.down else "hidden"))
         log_odds = combined(eyes)
         verdict = self.eyes.verdict(
             seen.time_s, log_odds, self.head.doubts(seen), still=not self.head.is_moving(seen.time_s)

@@ -48,7 +48,7 @@ function draw(picture) {
     pen.fillText(label, left + 6, top + 24);
   };
   const [left, top, right, bottom] = news.seat ?? [0, 0, 1, 1];
-  box("#58a6ff", news.seat ? "seat" : "seat: the whole picture, its middle first",
+  box("#ff7bf2", news.seat ? "seat" : "seat: the whole picture, its middle first",
     left * width + 2, top * height + 2, right * width - 2, bottom * height - 2, [12, 8]);
   if (sight.face_box_px) box("#fff", "face", ...sight.face_box_px.map(edge => edge * zoom));
   const colour = { true: "#ff6b6b", false: "#3fb950", null: "#f2b01e" }[sight.closed];

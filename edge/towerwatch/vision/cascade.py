@@ -27,9 +27,6 @@ _PYRAMID_STEP = 0.7
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 # Lenient, because a turned head in infrared scores low until O-Net has framed it well.
 _PNET_LOGIT, _RNET_LOGIT, _SECOND_LOOK_LOGIT = -0.5, -1.5, -3.0
-_MIRROR_LOGITS = (0.0, 5.0)
-_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
-_WELL_FRAMED = 0.15
 _MAX_PROPOSALS, _MAX_FACES = 12, 3
 _PROPOSAL_OVERLAP, _SAME_FACE_OVERLAP = 0.5, 0.3
 
@@ -47,7 +44,7 @@ class Cascade:
             (logit, square) for logit, square in weighed if logit > _RNET_LOGIT and square.side_px > least_px
         ]
         likely = _best_apart(kept, _SAME_FACE_OVERLAP)
-        faces = [self._look(image, square, mirror_too=False) for square in likely[:_MAX_FACES]]
+        faces = [self.examine(image, square) for square in likely[:_MAX_FACES]]
         # Looking again, level and centred as in tracking, sheds chance hits and settles the landmarks.
         faces = [self.examine(image, face.square) for face in faces if face.logit > _SECOND_LOOK_LOGIT]
         return [face for face in faces if face.logit > least_logit]
@@ -59,18 +56,7 @@ class Cascade:
 
     def examine(self, image: Image, square: Square) -> Face:
         """What O-Net makes of the square, whether or not it holds a face."""
-        face = self._look(image, square)
-        # O-Net's landmarks lean toward the middle of its input, so a badly framed face gets a second look.
-        if face.logit > _SECOND_LOOK_LOGIT and square.misfit(face.square) > _WELL_FRAMED:
-            return self._look(image, face.square)
-        return face
-
-    def _look(self, image: Image, square: Square, mirror_too: bool = True) -> Face:
-        patch = stretched(cut(image, square, _ONET_SIDE))
-        answer = _run(self._onet, patch)
-        # O-Net is not symmetric: a hard face is often an easy one in the mirror, and a chance hit is none.
-        if mirror_too and _MIRROR_LOGITS[0] < answer[0] < _MIRROR_LOGITS[1]:
-            answer = (answer + _unmirrored(_run(self._onet, np.ascontiguousarray(patch[:, ::-1])))) / 2
+        answer = _run(self._onet, stretched(cut(image, square, _ONET_SIDE)))
         logit, left, top, right, bottom, *marks = answer.tolist()
         left_eye, right_eye, nose, *mouth_corners = (
             square.at(complex(x - 0.5, y - 0.5)) for x, y in zip(marks[:5], marks[5:], strict=True)
@@ -112,13 +98,6 @@ def _load(name: str) -> Any:
 
 def _run(net: Any, patch: Image) -> NDArray[np.float32]:
     return cast(NDArray[np.float32], net.run(None, {"image": patch[None, None]})[0][0])
-
-
-def _unmirrored(answer: NDArray[np.float32]) -> NDArray[np.float32]:
-    """O-Net's answer about a mirrored patch, in terms of the patch itself."""
-    logit, left, top, right, bottom = answer[:5]
-    xs, ys = answer[5:].reshape(2, -1)[:, _MIRRORED_LANDMARKS]
-    return np.array([logit, -right, top, -left, bottom, *(1 - xs), *ys], np.float32)
 
 
 def _adjusted(square: Square, left: float, top: float, right: float, bottom: float) -> Square:

@@ -21,7 +21,6 @@ _BRIGHT_LEVEL = 200
 _DETAIL_FRACTION = 0.02
 _NOISE_MARGIN = 4.0
 _MIN_DETAIL_LEVELS = 1.0
-_MIN_DETAIL_CONTRAST = 0.02
 
 
 class Repeats:
@@ -72,7 +71,7 @@ def judge(small: Image) -> Picture:
     detail = np.abs(coarse - cv2.blur(coarse, (3, 3)))[1:-1, 1:-1]
     brightness = float(coarse.mean())
     noise = float(cv2.absdiff(small[1:], small[:-1]).mean()) / BLOCK
-    floor = max(_NOISE_MARGIN * noise, _MIN_DETAIL_LEVELS, _MIN_DETAIL_CONTRAST * brightness)
+    floor = max(_NOISE_MARGIN * noise, _MIN_DETAIL_LEVELS)
     if np.count_nonzero(detail > floor) > _DETAIL_FRACTION * detail.size:
         return "ok"
     return "blinded" if brightness > _BRIGHT_LEVEL else "covered"

@@ -3,8 +3,6 @@
 Points are complex numbers, x + yj with y downward, so that turning and scaling are one multiplication.
 """
 
-import cmath
-import math
 from typing import NamedTuple, cast
 
 import cv2
@@ -49,15 +47,6 @@ class View(NamedTuple):
     step_px: complex
     """From one of its pixels to the next on the right."""
 
-    def turned(self, roll_deg: float) -> "View":
-        """The view in which something with that clockwise roll is upright."""
-        height, width = self.pixels.shape
-        middle = complex(width, height) / 2
-        turning = cv2.getRotationMatrix2D((middle.real, middle.imag), roll_deg, 1)
-        pixels = cv2.warpAffine(self.pixels, turning, (width, height))
-        step_px = self.step_px * cmath.rect(1, math.radians(roll_deg))
-        return View(cast(Image, pixels), self.corner_px + middle * (self.step_px - step_px), step_px)
-
     def cropped(self, left: int, top: int, right: int, bottom: int) -> "View":
         left, top = max(left, 0), max(top, 0)
         corner_px = self.corner_px + complex(left, top) * self.step_px
@@ -69,10 +58,6 @@ def whole_view(image: Image, shorter_side: int) -> View:
     step_px = min(height, width) / shorter_side
     pixels = cv2.resize(image, (round(width / step_px), round(height / step_px)))
     return View(grey(cast(Image, pixels)), 0, step_px)
-
-
-def square_view(image: Image, square: Square, side: int) -> View:
-    return View(cut(image, square, side), square.at(-0.5 - 0.5j), square.across_px / side)
 
 
 def grey(image: Image) -> Image:

@@ -1,7 +1,6 @@
 """Looks for faces in the whole frame, often while the scene changes and seldom while it does not."""
 
 import math
-from itertools import cycle
 
 import cv2
 import numpy as np
@@ -19,18 +18,14 @@ SMALLEST_FACE = 1 / 7
 _VIEW_SIDE = 96
 _LOOK_EVERY_S = 0.39
 _IDLE_SEARCH_EVERY_S = 2.0
-_EAGER_FOR_S = 1.5
 _CHANGE_LEVELS, _CHANGE_CONTRAST = 4.0, 0.15
 _CHANGE_MARGIN = 12
-# P-Net misses heads that lean far over, and now and then one that falls between two of its scales.
-_RETRIES = ((0, 1.18), (35, 1.0), (-35, 1.0))
 
 
 class Search:
     def __init__(self, cascade: Cascade) -> None:
         self._cascade = cascade
-        self._retries = cycle(_RETRIES)
-        self._looked_s = self._searched_s = self._changed_s = -math.inf
+        self._looked_s = self._searched_s = -math.inf
         self._searched: Image | None = None
         self.picture: Picture = "ok"
 
@@ -44,18 +39,11 @@ class Search:
         smallest_px = SMALLEST_FACE * min(frame.image.shape[:2])
         coarse = health.blocks(view.pixels)
         least_logit = SURE_LOGIT
-        if self._searched is None or self._searched.shape != coarse.shape:
-            self._changed_s = frame.time_s
-        elif changed := _changed_part(view, coarse, self._searched):
-            self._changed_s, view, least_logit = frame.time_s, changed, LIKELY_LOGIT
-        elif (
-            frame.time_s - self._changed_s < _EAGER_FOR_S
-            or frame.time_s - self._searched_s >= _IDLE_SEARCH_EVERY_S
-        ):
-            roll_deg, scale = next(self._retries)
-            view, smallest_px = view.turned(roll_deg), smallest_px * scale
-        else:
-            return None
+        if self._searched is not None and self._searched.shape == coarse.shape:
+            if changed := _changed_part(view, coarse, self._searched):
+                view, least_logit = changed, LIKELY_LOGIT
+            elif frame.time_s - self._searched_s < _IDLE_SEARCH_EVERY_S:
+                return None
         self._searched, self._searched_s = coarse, frame.time_s
         return self._cascade.search(frame.image, view, smallest_px, least_logit)
 

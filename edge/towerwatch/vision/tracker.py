@@ -11,7 +11,7 @@ from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT, Cascade
 from towerwatch.vision.face import Face
 from towerwatch.vision.figure import PLAIN_SHARE, Figure, FigureFinder
 from towerwatch.vision.mesh import MeshNet
-from towerwatch.vision.patches import Square, square_view
+from towerwatch.vision.patches import Square
 from towerwatch.vision.search import Search
 from towerwatch.vision.seat import BACKGROUND_SCALE, Region, Seat
 from towerwatch.vision.template import Template
@@ -20,7 +20,6 @@ from towerwatch.vision.template import Template
 _TEMPLATE_SCALE = 0.7
 _UNCHANGED_LIKENESS, _SAME_THING_LIKENESS = 0.95, 0.75
 _EXAMINE_EVERY_S = 1.0
-_NEARBY_EVERY_S, _NEARBY_FOR_S = 0.09, 2.0
 _RIVAL_EVERY_S = 2.0
 
 
@@ -29,7 +28,7 @@ class FaceTracker:
         self._cascade, self._figures, self.mesh = Cascade(), FigureFinder(), MeshNet()
         self._search, self._seat = Search(self._cascade), Seat(seat)
         self._template: Template | None = None
-        self.confirmed_s = self._nearby_s = self._rival_s = -math.inf
+        self.confirmed_s = self._rival_s = -math.inf
         self.last: Face | None = None
         self.figure = Figure()
         """What was last seen in the seat while no face was."""
@@ -99,8 +98,6 @@ class FaceTracker:
 
     def _find(self, frame: Frame) -> Face | None:
         image, time_s = frame.image, frame.time_s
-        if self.last and (face := self._nearby(frame, self.last.square)) and self._seat.contains(image, face):
-            return self._take(frame, face)
         if (faces := self._search.faces(frame)) is None:
             return None
         face = self._seat.choose(image, faces, time_s)
@@ -126,15 +123,6 @@ class FaceTracker:
         squares = (head, Square(head.centre_px, head.side_px))
         best = max((self.mesh.look(image, square).face for square in squares), key=lambda face: face.logit)
         return self._examine(image, best.square) if best.logit > 0 else None
-
-    def _nearby(self, frame: Frame, lost: Square) -> Face | None:
-        time_s = frame.time_s
-        if time_s - self._nearby_s < _NEARBY_EVERY_S or time_s - self.confirmed_s > _NEARBY_FOR_S:
-            return None
-        self._nearby_s = time_s
-        view = square_view(frame.image, lost.part(0, 2.2), side=40)
-        faces = self._cascade.search(frame.image, view, 0.75 * lost.side_px, SURE_LOGIT)
-        return min(faces, key=lambda face: lost.misfit(face.square), default=None)
 
     def _take(self, frame: Frame, face: Face) -> Face:
         self.track += self.last is not None and _is_apart(self.last, face)

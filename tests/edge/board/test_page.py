@@ -139,11 +139,11 @@ def test_an_open_alarm_outlasts_its_box_and_can_still_be_silenced(browser, broke
         sleeper.act = "eyes_shut"
         expect_sound(page, "asleep")
         sleeper.act = fate
-        expect(page.locator(".tile").first).to_contain_text(re.compile("z.*ASLEEP.*ALARM OPEN"))
+        expect(page.locator(".tile").first).to_contain_text(re.compile("z.*ASLEEP.*alarm open"))
         tile(page, "z").get_by_text("Acknowledge").click()
         expect(page.locator("#receipt")).to_contain_text("on this board only")
         expect_sound(page, "")
-        expect(page.locator(".tile").first).to_contain_text("ALARM OPEN")
+        expect(page.locator(".tile").first).to_contain_text("alarm open")
 
 
 def test_a_dead_box_broker_or_board_is_never_green(browser, tmp_path):

@@ -78,6 +78,16 @@ def test_a_persons_own_open_eyes_read_as_open_and_their_sleep_is_caught(look):
     assert film.shoot(3.3, person(0, look)).last.state == "asleep"
 
 
+@pytest.mark.parametrize(("grey", "reason"), [(0, "dark"), (255, "glare")])
+def test_the_installer_is_told_what_is_wrong_with_the_light(grey, reason):
+    film = (
+        Film()
+        .shoot(2, person())
+        .shoot(1, person(), *(patch(x, 0.425, 0.125, 0.165, grey) for x in (0.432, 0.568)))
+    )
+    assert film.readings[-1].unobserved == reason
+
+
 def test_lids_that_never_quite_meet_are_shut():
     assert Film().shoot(2, person()).shoot(3.3, person(lid=0.15)).last.state == "asleep"
 

@@ -195,8 +195,18 @@ def noise(level, spread):
         (noise(255, 0), "blinded"),
         (noise(235, 4), "blinded"),
         (lambda image: cv2.convertScaleAbs(image, alpha=1, beta=220), "blinded"),
+        (lambda image: cv2.rectangle(image * 0 + 255, (20, 20), (60, 100), 0, -1), "blinded"),
     ],
-    ids=["black", "lens cap", "lens cap at full gain", "hand", "white", "haze", "sunlight"],
+    ids=[
+        "black",
+        "lens cap",
+        "lens cap at full gain",
+        "hand",
+        "white",
+        "haze",
+        "sunlight",
+        "sun past a pillar",
+    ],
 )
 def test_a_blind_camera_is_an_equipment_fault_and_recovers(spoil, picture):
     film = Film().shoot(2, person()).shoot(10, person(), spoil=spoil)
@@ -251,7 +261,7 @@ def test_a_camera_that_lights_every_other_frame_sees_a_sleep_and_its_blinks(fps)
     film = Film(fps)
 
     def flashed(image):
-        return image if film.frames % 2 else image // 30
+        return image if film.frames % 2 else noise(4, 2)(image)
 
     assert film.shoot(4, person(), spoil=flashed).last.state == "normal"
     assert film.shoot(3.4, person(0), spoil=flashed).last.state == "asleep"

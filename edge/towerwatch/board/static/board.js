@@ -14,7 +14,7 @@ const isDead = () => !connected || Date.now() - heardMs > DEAD_AFTER_MS;
 function asKnown(tile) {
   if (!isDead() && !problems.broker) return tile;
   const worst = ["asleep", "fatigued"].includes(tile.worst) ? tile.worst : "stale";
-  return { ...tile, status: "stale", worst, since_s: null, reasons: [], flags: [], sensors: {}, trend: [] };
+  return { ...tile, status: "stale", worst, since_s: null, reasons: [], flags: tile.flags.filter(flag => flag === "simulated"), sensors: {}, trend: [] };
 }
 
 function connect() {
@@ -26,7 +26,7 @@ function connect() {
     if (first) { tiles.clear(); news.order ??= []; }
     [heardMs, connected, first, problems] = [Date.now(), true, false, news];
     for (const [key, tile] of Object.entries(news.tiles)) { tiles.set(key, tile); draw(key); }
-    if (news.order) arrange(news.order);
+    if (news.order) arrange(news.order, news.tiles);
     refresh();
   };
 }
@@ -47,7 +47,7 @@ function newElement(key) {
 }
 
 function whyOf(tile) {
-  const open = tile.worst === tile.status ? [] : [`${tile.status === "stale" ? "silent" : tile.status}, ALARM OPEN`];
+  const open = tile.worst === tile.status ? [] : [wordFor(tile.status).toUpperCase(), "alarm open"];
   const faults = tile.alarms.filter(alarm => alarm.severity === "fault" && alarm.id !== "box").flatMap(alarm => alarm.reasons);
   const acknowledged = tile.alarms.length && !sounding(tile).length ? ["✓ acknowledged"] : [];
   const flags = tile.flags.filter(flag => flag !== "simulated");
@@ -56,14 +56,16 @@ function whyOf(tile) {
 
 function draw(key) {
   const tile = asKnown(tiles.get(key)), element = elements.get(key) ?? newElement(key), part = name => element.querySelector(name);
-  element.className = `tile ${tile.worst}${sounding(tile).length ? " sounding" : ""}${key === selected ? " selected" : ""}`;
+  const marks = { sounding: sounding(tile).length, selected: key === selected, unheard: tile.worst !== tile.status };
+  element.className = ["tile", tile.worst, ...Object.keys(marks).filter(mark => marks[mark])].join(" ");
   element.ariaLabel = `${key}: ${tile.worst}`;
   element.title = `${key}\n${whyOf(tile)}`;
   setText(part(".name"), tile.console);
+  drawClock(element, tile);
   setText(part(".word"), wordFor(tile.worst).toUpperCase());
   setText(part(".why"), whyOf(tile));
   const sensors = Object.entries(tile.sensors).map(([kind, status]) => `${kind.slice(0, 3)}${{ ok: "✓", poor: "!", lost: "✕" }[status] ?? "…"}`);
-  setText(part(".sensors"), [...tile.flags.includes("simulated") ? ["SIM"] : [], ...sensors].join(" "));
+  setText(part(".sensors"), sensors.join(" "));
   // PERCLOS over the last quarter of an hour; the top is 0.3.
   const points = tile.trend.map((value, index) => value === null ? "" :
     `${tile.trend[index - 1] == null ? "M" : "L"}${45 - tile.trend.length + index} ${10 - 10 * Math.min(value / 0.3, 1)}h0`);
@@ -72,13 +74,15 @@ function draw(key) {
   if (key === selected) drawPanel();
 }
 
-function arrange(newOrder) {
+function arrange(newOrder, changed) {
   const holder = $("tiles"), focused = document.activeElement, resized = newOrder.length !== order.length;
   order = newOrder;
   for (const [key, element] of elements) if (!tiles.has(key)) { element.remove(); elements.delete(key); }
   if (!tiles.has(selected)) $("panel").hidden = true;
   let next = holder.firstElementChild;
   for (const key of order) {
+    // Only a changed tile can have moved. Stepping over it spares moving all the others past it.
+    while (next && next !== elements.get(key) && next.dataset.key in changed) next = next.nextElementSibling;
     if (elements.get(key) === next) next = next.nextElementSibling;
     else holder.insertBefore(elements.get(key), next);
   }
@@ -90,7 +94,7 @@ function arrange(newOrder) {
 function fit() {
   const holder = $("tiles"), count = Math.max(order.length, 1);
   const sizeAt = across => [(holder.offsetWidth - GAP_PX) / across - GAP_PX, (holder.offsetHeight - GAP_PX) / Math.ceil(count / across) - GAP_PX];
-  const textPx = ([width, height]) => Math.min(width / 11.5, height / 6.4, 56);
+  const textPx = ([width, height]) => Math.min(width / 12, height / 6.4, 56);
   columns = Array.from({ length: Math.min(count, 30) }, (_, index) => index + 1).reduce((best, across) => textPx(sizeAt(across)) > textPx(sizeAt(best)) ? across : best);
   let size = sizeAt(columns);
   if (size.some((side, axis) => side < SMALLEST_PX[axis])) {
@@ -122,10 +126,13 @@ function refresh() {
   $("waiting").hidden = !unseen.length;
   setText($("waiting").firstChild, `${unseen.length} with an unacknowledged alarm out of view`);
   $("go-to-alarm").onclick = () => { show("tiles"); elements.get(unseen[0]).focus(); };
-  if (Date.now() - clockedMs < 900 && !Object.keys(problems.tiles ?? {}).length) return;
+  if (Date.now() - clockedMs < 900) return;
   clockedMs = Date.now();
-  known.forEach((tile, index) => setText(elements.get(order[index]).querySelector(".lasting"), tile.since_s ? lasting(clockedMs / 1000 - tile.since_s) : ""));
+  known.forEach((tile, index) => drawClock(elements.get(order[index]), tile));
 }
+
+const drawClock = (element, tile) => setText(element.querySelector(".lasting"),
+  (tile.flags.includes("simulated") ? "sim · " : "") + (tile.since_s ? lasting(Date.now() / 1000 - tile.since_s) : ""));
 
 function isOnScreen(element) {
   const frame = $("tiles").getBoundingClientRect(), { top, bottom } = element.getBoundingClientRect();

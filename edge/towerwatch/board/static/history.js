@@ -16,6 +16,8 @@ export async function drawTimeline(holder, { site, console }, since, until) {
   until = new Date(Math.min(until || Infinity, Date.now()));
   since = new Date(since || until - SHIFT_MS);
   const changes = await get("timeline", { site, console, since: since.toISOString(), until: until.toISOString() }).catch(complain) ?? [];
+  // A board that has not run for that long shows what it has.
+  if (1000 * changes[0]?.[0] > since) since = new Date(1000 * changes[0][0]);
   const bar = make("div", "", "timeline"), axis = make("div", "", "axis"), totals = make("div", "", "totals"), seconds = {};
   const share = timeMs => 100 * (timeMs - since) / (until - since);
   changes.forEach(([timeS, status], index) => {
