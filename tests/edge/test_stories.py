@@ -23,6 +23,7 @@ from tests.support.stories import (
     Story,
 )
 from towerwatch.inputs import BoxTrouble
+from towerwatch.measures import EyeMeasures
 from towerwatch.messages import Audit, Event
 
 SLUMPS = {"in view": [(1, SINKING), (40, SLUMPED)], "below the picture": [(1, SINKING), (40, NOBODY)]}
@@ -52,6 +53,17 @@ def test_one_microsleep_is_a_nudge_and_no_event(rested):
     assert rested.first_nudge_s == pytest.approx(41.5, abs=0.2)
     assert (rested.last.state, rested.last.nudge, rested.last.microsleeps) == ("normal", False, 1)
     assert all_events(rested.play(100, OPEN)) == []
+
+
+def test_a_lash_line_on_a_steeply_bowed_head_is_not_an_open_eye(rested):
+    assert rested.play(35, OPEN | {"pitch_deg": 60.0}).last.state == "asleep"
+
+
+def test_narrow_eyes_that_stray_into_the_unclear_band_raise_nothing():
+    narrow, narrower = (OPEN | {"eyes": (EyeMeasures(log_odds, -5.0),) * 2} for log_odds in (-0.2, 0.6))
+    story = tell(Story().play(40, narrow), [(15, narrower), (0.2, SHUT), (20, narrow)], 2)
+    assert all_events(story) == []
+    assert story.play(3.3, SHUT).last.state == "asleep"
 
 
 def test_with_one_microsleep_needed_it_alarms_and_recovers_within_a_minute():

@@ -18,7 +18,7 @@ CROP_SCALE = 0.62
 
 _ONE_EYE_YAW_DEG = 30.0
 # Mean grey levels beyond which a crop shows nothing, and the installer is told to mend the light.
-_DARK_LEVEL, _GLARE_LEVEL = 6, 230
+_DARK_LEVEL, _GLARE_LEVEL = 6, 245
 _MIDDLE = np.s_[6:18, 4:20]
 _PLAIN_LOG_ODDS = 2.0
 _UNCHANGED_SPREADS = 0.3

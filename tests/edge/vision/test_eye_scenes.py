@@ -83,7 +83,7 @@ def test_the_installer_is_told_what_is_wrong_with_the_light(grey, reason):
     film = (
         Film()
         .shoot(2, person())
-        .shoot(1, person(), *(patch(x, 0.425, 0.125, 0.165, grey) for x in (0.432, 0.568)))
+        .shoot(1, person(), *(patch(x, 0.425, 0.145, 0.195, grey) for x in (0.432, 0.568)))
     )
     assert film.readings[-1].unobserved == reason
 
