@@ -97,6 +97,11 @@ def _open_recording(
     recorded = recording.header.settings
     sensors = {kind: recorded.get(kind, False) for kind in SENSOR_KINDS}
     chosen = load_console(config, console, merge({} if config else recorded, changes) | sensors)
+    if (eyes := chosen.models.eyes) and str(eyes.absolute()) != recorded.get("models", {}).get("eyes"):
+        raise InputError(
+            f"a recording holds no frames for models.eyes ({eyes}) to read; "
+            "replay a video with --camera, or leave that setting out"
+        )
     return RecordingReplay(chosen, recording)
 
 

@@ -17,6 +17,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a recording as one self-contained HTML page."""
+    from towerwatch.private import private
     from towerwatch.recording.reader import Recording
     from towerwatch.report.page import render
     from towerwatch.report.timeline import read_timeline
@@ -26,7 +27,5 @@ def report(
     refuse_overwriting(out, [recording])
     with progress_bar("Reading", source.size_bytes) as on_progress:
         page = render(source, read_timeline(source, on_progress))
-    # As private as the recording that it shows.
-    out.touch(0o600)
-    out.write_text(page, encoding="utf-8")
+    private(out).write_text(page, encoding="utf-8")
     print(out)

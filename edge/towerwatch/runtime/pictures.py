@@ -8,6 +8,7 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.judgement.camera import Sight
 from towerwatch.messages import StateName
+from towerwatch.private import private
 from towerwatch.samples import Frame, Image
 
 _FACE_SIDE_PX = 128
@@ -65,7 +66,7 @@ def annotate(image: Image, sight: Sight, headline: str, headline_bgr: tuple[int,
 
 
 def save_snapshot(path: Path, image: Image, sight: Sight, headline: str) -> None:
-    path.write_bytes(cv2.imencode(path.suffix, annotate(image, sight, headline))[1].tobytes())
+    private(path).write_bytes(cv2.imencode(path.suffix, annotate(image, sight, headline))[1].tobytes())
 
 
 def _describe(sight: Sight) -> str:
@@ -93,7 +94,7 @@ class AnnotatedVideo:
         picture = annotate(frame.image, sight, headline, _STATE_BGR[state])
         if self._writer is None:
             codec = cv2.VideoWriter.fourcc(*_CODECS[self._path.suffix.lower()])
-            self._writer = cv2.VideoWriter(str(self._path), codec, _VIDEO_FPS, picture.shape[1::-1])
+            self._writer = cv2.VideoWriter(str(private(self._path)), codec, _VIDEO_FPS, picture.shape[1::-1])
             if not self._writer.isOpened():
                 raise InputError(f"video {self._path} cannot be written; check its folder")
         while self._written <= round(frame.time_s * _VIDEO_FPS):

@@ -31,6 +31,11 @@ def export(source: Path, out: Path) -> tuple[Path, float]:
     if out.suffix.lower() != ".onnx":
         out = out / f"{checkpoint.card.controller or source.stem}.onnx"
     refuse_overwriting(out, [source])
+    if not checkpoint.card.beats_chance and _holds_a_passing_calibration(out):
+        raise InputError(
+            f"{out} passed its test and {source} did not, so that controller's alarms would stop; "
+            "export it elsewhere, or delete that file first"
+        )
     out.parent.mkdir(parents=True, exist_ok=True)
     features, baselines = _probes()
 
@@ -52,6 +57,14 @@ def export(source: Path, out: Path) -> tuple[Path, float]:
         draft.unlink(missing_ok=True)
     out.with_suffix(".md").write_text(_card_page(checkpoint.card, out), encoding="utf-8")
     return out, difference
+
+
+def _holds_a_passing_calibration(path: Path) -> bool:
+    try:
+        card = FusionModel(path).card
+    except InputError:
+        return False
+    return card.controller is not None and card.beats_chance
 
 
 def _probes() -> tuple[torch.Tensor, torch.Tensor]:

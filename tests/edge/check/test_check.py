@@ -76,6 +76,7 @@ def test_a_sound_box_passes_and_gives_a_snapshot(tmp_path):
     assert passed >= {"disk", "model hashes", "broker"}
     assert (found["eeg"]["status"], found["eeg"]["detail"]) == ("warn", "it is simulated")
     assert cv2.imread(str(snapshot)).shape[1] == 640
+    assert snapshot.stat().st_mode & 0o077 == 0
 
 
 def test_each_failure_is_named_in_one_run(tmp_path):

@@ -34,7 +34,10 @@ def test_a_clip_gives_states_frames_a_video_and_a_recording(clip, tmp_path):
     blue, _, red = film.read()[1][:28].reshape(-1, 3).sum(axis=0)
     assert red > 2 * blue, "the banner of a sleep is red"
 
+    assert video.stat().st_mode & 0o077 == 0
+
     assert run("replay", recording, "--json").stdout == result.stdout
+    assert_refused(run("replay", recording, "--set", "models.eyes=other.tflite"), "holds no frames")
     assert states(run("replay", recording, "--json", "--set", "policy.sleep_s=9"))[-1] == "fatigued"
 
 

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests.support.fusion import made_up
+from towerwatch.errors import InputError
+from towerwatch.fusion.card import HeldOut
 from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.runtime.models import file_sha256
@@ -33,6 +37,21 @@ def test_the_box_publishes_the_probabilities_that_training_measured(baseline_s, 
     published = [scorer.score(window).probability for window in windows]
     expected = checkpoint.detector.score(data[data.records == 1]).probability
     assert published[-len(expected) :] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_failing_calibration_does_not_replace_a_passing_one(tmp_path):
+    trained = train_site_model(made_up(), Recipe(baseline_s=0, epochs=1), "train")
+
+    def exported(auc_low):
+        score = HeldOut(protocol="time", windows=99, auc=0.7, auc_low=auc_low, balanced_accuracy=0.6)
+        card = trained.card.model_copy(update={"controller": "c7", "held_out": score})
+        replace(trained, card=card).save(tmp_path / "c7.pt")
+        return FusionModel(export(tmp_path / "c7.pt", tmp_path)[0]).card.held_out.auc_low
+
+    assert [exported(auc_low) for auc_low in (0.3, 0.4, 0.7, 0.6)] == [0.3, 0.4, 0.7, 0.6]
+    with pytest.raises(InputError, match="passed its test"):
+        exported(0.4)
+    assert FusionModel(tmp_path / "c7.onnx").card.beats_chance
 
 
 def test_the_bundled_models_card_is_its_own_and_says_simulated():

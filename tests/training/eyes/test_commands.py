@@ -84,6 +84,7 @@ def test_crops_cut_from_a_video_load_once_they_are_sorted(tmp_path):
     writer.release()
 
     train("cut", video, "--out", out, "--person", "c7", "--every", 1)
+    assert {crop.stat().st_mode & 0o077 for crop in out.rglob("*.png")} == {0}
     for state in ("open", "closed"):
         crops = list((out / "unsorted" / f"looks-{state}").iterdir())
         assert 2 <= len(crops) <= 24

@@ -5,6 +5,7 @@ import edfio
 import numpy as np
 import pytest
 
+from tests.support.commands import run
 from tests.support.signals import cut, eeg, gaze
 from towerwatch.config import load_console
 from towerwatch.errors import InputError
@@ -76,22 +77,43 @@ def test_the_middle_of_each_scale_is_dropped():
 
 def test_a_rating_labels_the_time_before_it_but_never_across_a_hand_over(tmp_path, monkeypatch):
     monkeypatch.setattr(recordings, "_RATED_S", 10)
+    monkeypatch.setattr(recordings, "_CORRECTED_WITHIN_S", 3)
     commands = {0: handover("a"), 20: rating(2), 27: rating(4), 40: handover("b"), 47: rating(8, "kss")}
     data = load_dataset([record(tmp_path / "one.mcap", commands)], baseline_s=0)
     assert labelled(data) == [("a", 10, 0), ("a", 12, 0), ("a", 14, 0), ("b", 40, 1), ("b", 42, 1)]
     assert data.simulated.all()
 
 
-def test_whoever_sits_down_after_the_seat_was_left_is_not_taken_for_the_last_controller(tmp_path):
+def test_whoever_sits_down_after_the_seat_was_left_is_not_taken_for_the_last_controller(tmp_path, caplog):
     path = record(tmp_path / "one.mcap", {0: handover("a"), 160: rating(6)}, worn_s=((0, 10), (150, 160)))
-    with pytest.raises(InputError, match="no hand-over that says whose"):
+    with pytest.raises(InputError, match="add hand-overs"):
         load_dataset([path], baseline_s=0)
+    assert "3 rated windows are left out" in caplog.text
     (tmp_path / "study.csv").write_text("person,recording\nb,one.mcap\n")
     assert labelled(load_dataset([tmp_path / "study.csv"], 0)) == [
         ("b", 150, 1),
         ("b", 152, 1),
         ("b", 154, 1),
     ]
+
+
+def test_the_named_part_of_a_recording_is_used_without_the_rest(tmp_path):
+    commands = {0: handover("a"), 9: rating(2), 160: rating(6)}
+    path = record(tmp_path / "one.mcap", commands, worn_s=((0, 10), (150, 160)))
+    assert labelled(load_dataset([path], 0)) == [("a", 0, 0), ("a", 2, 0), ("a", 4, 0)]
+
+
+def test_a_correction_replaces_the_slip(tmp_path):
+    commands = {0: handover("a"), 40: rating(8, "kss"), 42: rating(2, "kss")}
+    assert set(load_dataset([record(tmp_path / "one.mcap", commands)], 0).labels) == {0}
+
+
+def test_a_copy_of_a_recording_adds_nothing(tmp_path, caplog):
+    path = record(tmp_path / "one.mcap", {0: handover("a"), 50: rating(2)})
+    once = labelled(load_dataset([path], 0))
+    assert run("replay", path, "--record", tmp_path / "copy.mcap").returncode == 0
+    assert labelled(load_dataset([tmp_path], 0)) == once
+    assert f"{len(once)} windows repeat" in caplog.text
 
 
 def test_a_session_shares_the_baseline_of_its_first_row_which_is_not_scored(manifest):

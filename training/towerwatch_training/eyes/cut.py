@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from towerwatch.errors import InputError, require_file
+from towerwatch.private import private
 from towerwatch.progress import progress_bar
 from towerwatch.samples import Frame
 from towerwatch.sensors.recorded import open_recorded
@@ -53,7 +54,7 @@ def cut_crops(video: Path, out: Path, person: str, every_s: float) -> Counter[st
             continue
         due_s[side, folder] = now_s + every_s
         (out / folder).mkdir(parents=True, exist_ok=True)
-        (out / folder / f"{person}_frame{index:06}-{tag}_{side}.png").write_bytes(
+        private(out / folder / f"{person}_frame{index:06}-{tag}_{side}.png").write_bytes(
             cv2.imencode(".png", crop)[1].tobytes()
         )
         counts[folder] += 1

@@ -92,6 +92,8 @@ def build_dataset(sessions: Iterable[Session], baseline_s: float) -> Dataset:
     record_number = 0
     states_given: set[int] = set()
     started_tired: set[str] = set()
+    first_record_of: dict[bytes, int] = {}
+    repeated = 0
     for session in sessions:
         baseline = Baseline(baseline_s)
         for record in session:
@@ -99,6 +101,10 @@ def build_dataset(sessions: Iterable[Session], baseline_s: float) -> Dataset:
             for window, label in zip(record.windows, record.labels, strict=True):
                 features = baseline.learn(window.features)
                 if label is None or not np.isfinite(window.features).any():
+                    continue
+                # A copy would pass for independent evidence, and could land on both sides of a split.
+                if first_record_of.setdefault(window.features.tobytes(), record_number) != record_number:
+                    repeated += 1
                     continue
                 states_given.add(label)
                 if np.isfinite(features).any():
@@ -110,12 +116,16 @@ def build_dataset(sessions: Iterable[Session], baseline_s: float) -> Dataset:
                     started_tired.add(record.person)
 
     if not states_given:
-        raise InputError("no window is both usable and labelled; add ratings, and check the signals' quality")
+        raise InputError(
+            "no window is both usable and labelled; add hand-overs and ratings, and check signal quality"
+        )
     if used_up := states_given - {row[2] for row in rows}:
         raise InputError(
             f"no {STATE_NAMES[min(used_up)]} window is left after each session's {baseline_s:g} s baseline; "
             "record for longer, or lower --baseline-s (0 for none)"
         )
+    if repeated:
+        log.warning("%d windows repeat earlier ones, as in a copied recording, and count once", repeated)
     if started_tired:
         log.warning(
             "The baseline of %s was taken while fatigued. If sessions often start so, try --baseline-s 0",

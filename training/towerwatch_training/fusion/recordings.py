@@ -1,5 +1,6 @@
 """Sessions from the box's own recordings: one for each turn in the seat."""
 
+import logging
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
@@ -15,7 +16,11 @@ from towerwatch.runtime.replay import RecordingReplay
 from towerwatch.signals.windows import WINDOW_S, Window
 from towerwatch_training.fusion.dataset import Record, Session, state_of_rating
 
+log = logging.getLogger(__name__)
+
 _RATED_S = 600.0
+# Nobody's sleepiness changes this quickly, so a second rating corrects a slip.
+_CORRECTED_WITHIN_S = 30.0
 
 
 @dataclass
@@ -23,14 +28,21 @@ class _Turn:
     controller: str | None
     windows: list[Window] = field(default_factory=list)
     rating_times_s: list[float] = field(default_factory=list)
-    states: list[int | None] = field(default_factory=list)
+    ratings: list[Rating] = field(default_factory=list)
+
+    def rate(self, time_s: float, rating: Rating) -> None:
+        corrects = self.ratings and time_s - self.rating_times_s[-1] <= _CORRECTED_WITHIN_S
+        if corrects and rating.scale == self.ratings[-1].scale:
+            del self.rating_times_s[-1], self.ratings[-1]
+        self.rating_times_s.append(time_s)
+        self.ratings.append(rating)
 
     def label(self, window: Window) -> int | None:
         """The state in the first rating after the window, if that came soon enough."""
         following = bisect_left(self.rating_times_s, window.start_s + WINDOW_S)
-        if following == len(self.states) or self.rating_times_s[following] - window.start_s > _RATED_S:
+        if following == len(self.ratings) or self.rating_times_s[following] - window.start_s > _RATED_S:
             return None
-        return self.states[following]
+        return state_of_rating(self.ratings[following].scale, self.ratings[following].value)
 
 
 class _Collector(FusionScorer):
@@ -58,19 +70,25 @@ def recorded_sessions(recording: Recording, person: str | None = None, condition
     collector = _Collector()
     for entry in RecordingReplay(config, recording, Models(fusion=collector)).inputs():
         if isinstance(entry, TimedCommand) and isinstance(entry.command, Rating):
-            collector.turns[-1].rating_times_s.append(entry.time_s)
-            collector.turns[-1].states.append(state_of_rating(entry.command.scale, entry.command.value))
+            collector.turns[-1].rate(entry.time_s, entry.command)
 
     sessions: list[Session] = []
+    unnamed = 0
     for turn in collector.turns:
         labels = [turn.label(window) for window in turn.windows]
         if all(label is None for label in labels):
             continue
         # Guessing who it was could put one person on both sides of a split.
-        if not (name := turn.controller or person):
-            raise InputError(
-                f"recording {recording.path} has ratings but no hand-over that says whose they are; "
-                "list it in a manifest with the columns person and recording"
-            )
-        sessions.append([Record(name, condition, turn.windows, labels, any(s.simulated for s in sources))])
+        if name := turn.controller or person:
+            simulated = any(source.simulated for source in sources)
+            sessions.append([Record(name, condition, turn.windows, labels, simulated)])
+        else:
+            unnamed += sum(label is not None for label in labels)
+    if unnamed:
+        log.warning(
+            "Recording %s: %d rated windows are left out, having no hand-over that says whose they are. "
+            "To use them, list it in a manifest with the columns person and recording",
+            recording.path,
+            unnamed,
+        )
     return sessions
