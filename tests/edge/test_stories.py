@@ -59,6 +59,11 @@ def test_a_lash_line_on_a_steeply_bowed_head_is_not_an_open_eye(rested):
     assert rested.play(35, OPEN | {"pitch_deg": 60.0}).last.state == "asleep"
 
 
+def test_lids_seen_in_profile_are_no_closure(rested):
+    assert all_events(rested.play(8, SHUT | {"yaw_deg": 70.0}).play(5, OPEN)) == []
+    assert rested.last.microsleeps == 0
+
+
 def test_narrow_eyes_that_stray_into_the_unclear_band_raise_nothing():
     narrow, narrower = (OPEN | {"eyes": (EyeMeasures(log_odds, -5.0),) * 2} for log_odds in (-0.2, 0.6))
     story = tell(Story().play(40, narrow), [(15, narrower), (0.2, SHUT), (20, narrow)], 2)

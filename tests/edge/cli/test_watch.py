@@ -27,6 +27,7 @@ def test_it_follows_the_consoles_of_a_sites_config(tmp_path):
                 assert "c1 fatigue raised: microsleep" in table.stdout.readline()
             finally:
                 table.send_signal(signal.SIGINT)
+                table.communicate(timeout=30)
         assert table.returncode == 0
 
 
