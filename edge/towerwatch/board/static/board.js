@@ -37,9 +37,11 @@ function newElement(key) {
   trend.setAttribute("viewBox", "-1 -1 46 12");
   trend.setAttribute("preserveAspectRatio", "none");
   trend.append(document.createElementNS(trend.namespaceURI, "path"));
-  top.append(make("span", "", "name"), make("span", "", "lasting"));
+  const headline = make("div", "", "top");
+  top.append(make("span", "", "name"), make("span", "", "sim"));
+  headline.append(make("span", "", "word"), make("span", "", "lasting"));
   foot.append(make("span", "", "sensors"), trend);
-  element.append(top, make("div", "", "word"), make("div", "", "why"), foot, make("button", "Acknowledge"));
+  element.append(top, headline, make("div", "", "why"), foot, make("button", "Acknowledge"));
   Object.assign(element, { tabIndex: 0, role: "group" }).dataset.key = key;
   element.onclick = ({ target }) => target.matches("button") ? acknowledge(key) : select(key);
   elements.set(key, element);
@@ -58,6 +60,7 @@ function draw(key) {
   const tile = asKnown(tiles.get(key)), element = elements.get(key) ?? newElement(key), part = name => element.querySelector(name);
   const marks = { sounding: sounding(tile).length, selected: key === selected, unheard: tile.worst !== tile.status };
   element.className = ["tile", tile.worst, ...Object.keys(marks).filter(mark => marks[mark])].join(" ");
+  setText(part(".sim"), tile.flags.includes("simulated") ? "sim" : "");
   element.ariaLabel = `${key}: ${tile.worst}`;
   element.title = `${key}\n${whyOf(tile)}`;
   setText(part(".name"), tile.console);
@@ -131,8 +134,7 @@ function refresh() {
   known.forEach((tile, index) => drawClock(elements.get(order[index]), tile));
 }
 
-const drawClock = (element, tile) => setText(element.querySelector(".lasting"),
-  (tile.flags.includes("simulated") ? "sim · " : "") + (tile.since_s ? lasting(Date.now() / 1000 - tile.since_s) : ""));
+const drawClock = (element, tile) => setText(element.querySelector(".lasting"), tile.since_s ? lasting(Date.now() / 1000 - tile.since_s) : "");
 
 function isOnScreen(element) {
   const frame = $("tiles").getBoundingClientRect(), { top, bottom } = element.getBoundingClientRect();
