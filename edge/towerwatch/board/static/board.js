@@ -38,8 +38,8 @@ function newElement(key) {
   trend.setAttribute("preserveAspectRatio", "none");
   trend.append(document.createElementNS(trend.namespaceURI, "path"));
   const headline = make("div", "", "top");
-  top.append(make("span", "", "name"), make("span", "", "sim"));
-  headline.append(make("span", "", "word"), make("span", "", "lasting"));
+  top.append(make("span", "", "name"), make("span", "", "lasting"));
+  headline.append(make("span", "", "word"), make("span", "", "sim"));
   foot.append(make("span", "", "sensors"), trend);
   element.append(top, headline, make("div", "", "why"), foot, make("button", "Acknowledge"));
   Object.assign(element, { tabIndex: 0, role: "group" }).dataset.key = key;
