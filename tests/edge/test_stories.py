@@ -59,6 +59,14 @@ def test_a_lash_line_on_a_steeply_bowed_head_is_not_an_open_eye(rested):
     assert rested.play(35, OPEN | {"pitch_deg": 60.0}).last.state == "asleep"
 
 
+def test_an_open_alarm_names_every_fault_that_it_has_had(rested):
+    for fault in ("wake_failed", "recording_stopped", "wake_failed"):
+        rested.take(BoxTrouble(rested.now_s, (fault,)))
+        rested.play(2.5, OPEN)
+    assert [event.phase for event in all_events(rested)] == ["raised", "escalated"]
+    assert rested.last.equipment_alarms[0].reasons == ("wake_failed", "recording_stopped")
+
+
 def test_lids_seen_in_profile_are_no_closure(rested):
     assert all_events(rested.play(8, SHUT | {"yaw_deg": 70.0}).play(5, OPEN)) == []
     assert rested.last.microsleeps == 0

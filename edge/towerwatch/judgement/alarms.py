@@ -52,7 +52,7 @@ class EquipmentAlarm:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._quiet_s = _FIRST_QUIET_S
-        self.told: set[str] = set()
+        self.told: dict[str, tuple[str, ...]] = {}
         self._faulty_s = self._cleared_s = -math.inf
         self.reasons: tuple[str, ...] = ()
         """Those of the open alarm; empty while there is none."""
@@ -63,19 +63,19 @@ class EquipmentAlarm:
         if not faults:
             return self.clear(now_s, "restored") if now_s - self._faulty_s >= self._quiet_s else []
         self._faulty_s = now_s
-        if faults.keys() <= self.told:
+        if faults.keys() <= self.told.keys():
             return []
         phase: Phase = "escalated" if self.reasons else "raised"
         if phase == "raised":
             relapsed = now_s - self._cleared_s < _RELAPSE_WITHIN_S
             self._quiet_s = min(4 * self._quiet_s, _LONGEST_QUIET_S) if relapsed else _FIRST_QUIET_S
-        self.told |= faults.keys()
-        self.reasons = tuple(reason for reasons in faults.values() for reason in reasons)
+        self.told |= faults
+        self.reasons = tuple(reason for reasons in self.told.values() for reason in reasons)
         self.acknowledged = False
         return [AlarmChange(self._subject, phase, self.reasons)]
 
     def clear(self, now_s: float, reason: str) -> list[AlarmChange]:
         if not self.reasons:
             return []
-        self.reasons, self.told, self._cleared_s = (), set(), now_s
+        self.reasons, self.told, self._cleared_s = (), {}, now_s
         return [AlarmChange(self._subject, "cleared", (reason,))]
