@@ -52,7 +52,8 @@ class Console(RuleBasedStateMachine):
     def someone_sleeps(self, seconds, lids):
         """1, 4 and 5: it is never green, it makes an event, and lifeless glasses cannot overrule it."""
         lids = lids if self.has_glasses else None
-        self.play(1, OPEN, None if lids is None else 1)
+        # Long enough to be a waking even after a slump, whose stillness is bridged for a moment.
+        self.play(2, OPEN, None if lids is None else 1)
         events = [event for event in self.play(seconds, SHUT, lids) if isinstance(event, Event)]
         sleeps = [event for event in events if event.subject == "controller" and event.state == "asleep"]
         assert (self.story.last.state, self.story.last.nudge) == ("asleep", True)

@@ -297,7 +297,7 @@ def test_one_open_equipment_alarm_does_not_swallow_the_next_fault(rested):
     rested.take(BoxTrouble(rested.now_s, ("recording_stopped",))).play(1, OPEN).play(40, HIDDEN)
     assert [(event.phase, event.reasons) for event in rested.events("monitoring")] == [
         ("raised", ("recording_stopped",)),
-        ("escalated", ("eyes_hidden", "recording_stopped")),
+        ("escalated", ("recording_stopped", "eyes_hidden")),
     ]
 
 
