@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 
 from towerwatch.board.feed import Feed
 from towerwatch.board.history import Entry
-from towerwatch.board.tiles import BOX, SILENT
+from towerwatch.board.tiles import BOX, UNREACHABLE
 from towerwatch.bus.send import send_through_broker
 from towerwatch.errors import InputError
 from towerwatch.messages import COMMAND
@@ -43,7 +43,7 @@ def carry_out(feed: Feed, order: Order) -> str:
     if order.action != "ack":
         _send(feed, order, order.model_dump(include={"duration_s", "controller"}, exclude_none=True))
         return f"{order.console} took the {order.action} command"
-    unheard = f"it is {tile['status']}" if tile["status"] in (*SILENT, "stopped") else None
+    unheard = f"it is {tile['status']}" if tile["status"] in UNREACHABLE else None
     for alarm_id in order.alarm_ids:
         if alarm_id != BOX and not unheard:
             try:

@@ -11,6 +11,7 @@ from towerwatch.messages import STATE_VALID_FOR_S
 BOX = "box"
 """Stands for an alarm's id where the alarm is that the box itself is silent."""
 SILENT = ("offline", "stale")
+UNREACHABLE = (*SILENT, "stopped")
 
 _TREND_PERIOD_S, _TREND_POINTS = 20.0, 45
 _MOST_REASONS = 8
@@ -37,10 +38,8 @@ class Shown:
             self.trend.append(row.state.perclos if row.state and row.state.state == row.status else None)
         if (row.status, row.worst) == (self.status, self.worst):
             return False
-        if row.status not in (*SILENT, "stopped"):
-            self.silenced -= (
-                self.silenced if self.status in (*SILENT, "stopped") or row.status == "asleep" else {BOX}
-            )
+        if row.status not in UNREACHABLE:
+            self.silenced -= self.silenced if self.status in UNREACHABLE or row.status == "asleep" else {BOX}
         self.status, self.worst, self.since_s = row.status, row.worst, wall_s
         return True
 

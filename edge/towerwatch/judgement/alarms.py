@@ -54,9 +54,12 @@ class EquipmentAlarm:
         self._quiet_s = _FIRST_QUIET_S
         self.told: dict[str, tuple[str, ...]] = {}
         self._faulty_s = self._cleared_s = -math.inf
-        self.reasons: tuple[str, ...] = ()
-        """Those of the open alarm; empty while there is none."""
         self.acknowledged = False
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Those of the open alarm; empty while there is none."""
+        return tuple(reason for reasons in self.told.values() for reason in reasons)
 
     def step(self, now_s: float, faults: dict[str, tuple[str, ...]]) -> list[AlarmChange]:
         """`faults` has the reasons for each kind of fault that stands. A new kind escalates the alarm."""
@@ -70,12 +73,11 @@ class EquipmentAlarm:
             relapsed = now_s - self._cleared_s < _RELAPSE_WITHIN_S
             self._quiet_s = min(4 * self._quiet_s, _LONGEST_QUIET_S) if relapsed else _FIRST_QUIET_S
         self.told |= faults
-        self.reasons = tuple(reason for reasons in self.told.values() for reason in reasons)
         self.acknowledged = False
         return [AlarmChange(self._subject, phase, self.reasons)]
 
     def clear(self, now_s: float, reason: str) -> list[AlarmChange]:
         if not self.reasons:
             return []
-        self.reasons, self.told, self._cleared_s = (), {}, now_s
+        self.told, self._cleared_s = {}, now_s
         return [AlarmChange(self._subject, "cleared", (reason,))]

@@ -1,12 +1,12 @@
 """A folder of GEEF-Nets, one for each controller."""
 
 import logging
-from hashlib import sha256
 from pathlib import Path
 
 from towerwatch.errors import InputError
 from towerwatch.fusion.model import FusionModel
 from towerwatch.inputs import Calibration
+from towerwatch.runtime.models import file_sha256
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class Calibrations:
         if not file.exists():
             return Calibration(time_s, controller)
         try:
-            return Calibration(time_s, controller, sha256(file.read_bytes()).hexdigest(), model=_load(file))
+            return Calibration(time_s, controller, file_sha256(file), model=_load(file))
         except (InputError, OSError) as error:
             log.warning("%s", error)
             return Calibration(time_s, controller, unusable=True)
