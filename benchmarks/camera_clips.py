@@ -15,13 +15,13 @@ import numpy as np
 
 from towerwatch.config import load_console
 from towerwatch.errors import InputError
+from towerwatch.files.recorded import open_recorded
 from towerwatch.inputs import Step
 from towerwatch.judgement.camera import Sight
 from towerwatch.measures import Measures
 from towerwatch.messages import State
 from towerwatch.monitor import Monitor
 from towerwatch.samples import Frame, Image
-from towerwatch.sensors.recorded import open_recorded
 from towerwatch.sensors.settings import CameraSettings
 from towerwatch.vision.reader import FrameReader
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.table import Row, print_rows
-from towerwatch.sensors.recorded import open_recorded
+from towerwatch.files.recorded import open_recorded
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
 SHORT_S, LONG_S = 600, 8 * 3600

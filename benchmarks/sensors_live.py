@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.table import Row, print_rows
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import SensorFault
-from towerwatch.sensors.live import LiveSensors
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
 MEASURED_S = 10

@@ -18,7 +18,7 @@ from benchmarks.table import Row, print_rows
 from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.samples import EegBlock, GazeBlock
-from towerwatch.sensors.brainflow_boards import load_brainflow
+from towerwatch.sensors.channels.brainflow_boards import load_brainflow
 from towerwatch.signals.windows import HOP_S, WINDOW_S, WindowStream
 from towerwatch.simulator.eeg import MONTAGE, eeg_blocks
 from towerwatch.simulator.gaze import gaze_blocks

@@ -95,6 +95,8 @@ class State(Envelope):
     blink_duration_s: float | None = None
     long_closures: int | None = None
     """Closures too long for a blink, in the PERCLOS window."""
+    drowsiness: Fraction | None = None
+    """How drowsy recent blinks look beside this controller's first ones; null until there is a baseline."""
     microsleeps: int = 0
     """Unexplained closures long enough for a nudge, in the last `policy.microsleep_window_s`."""
     yawns: int | None = None

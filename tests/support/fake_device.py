@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import SensorFault
-from towerwatch.sensors.live import LiveSensors
 
 LOOPBACK = "127.0.0.1"
 TICK_S = 0.01

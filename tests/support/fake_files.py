@@ -9,7 +9,7 @@ import edfio
 import numpy as np
 
 from tests.support.fake_device import stacked
-from towerwatch.sensors.recorded import open_recorded
+from towerwatch.files.recorded import open_recorded
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
 

@@ -15,8 +15,8 @@ from towerwatch.judgement.camera import Camera, Sight
 from towerwatch.measures import Measures
 from towerwatch.runtime.advice import advice
 from towerwatch.runtime.models import Models
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame, Image, SensorFault, SensorKind
-from towerwatch.sensors.live import LiveSensors
 from towerwatch.signals.windows import WindowStream
 
 _LISTEN_S: dict[SensorKind, float] = {"camera": 3.0, "eeg": 6.0, "gaze": 6.0}

@@ -13,7 +13,7 @@ def features(
     """Print the 100 features of every 5 s window as CSV. What could not be measured is left empty."""
     if eeg is None and gaze is None:
         raise InputError("give a file with --eeg, --gaze or both")
-    from towerwatch.sensors.recorded import open_recorded
+    from towerwatch.files.recorded import open_recorded
     from towerwatch.signals.windows import FEATURE_NAMES, FILE_BLOCK_S, WINDOW_S, windows_of
 
     config = options.console_config(settings=settings, eeg=eeg, gaze=gaze)

@@ -52,6 +52,11 @@ class PolicySettings(StrictModel):
     perclos_min_observed_s: Seconds = 30.0
     """PERCLOS is null until this much of its window was observed."""
 
+    drowsiness_threshold: Share = 0.8
+    """With `drowsiness` above this, a single microsleep is `fatigued`."""
+    drowsiness_alarms: bool = False
+    """`drowsiness` above its threshold is `fatigued` with no microsleep. Try it in a field trial first."""
+
     head_down_s: Seconds = 20.0
     """Head down and still for this long is `fatigued`. The nudge comes halfway."""
     fusion_window_s: Seconds = 60.0

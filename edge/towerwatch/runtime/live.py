@@ -15,11 +15,11 @@ from towerwatch.runtime.health import HealthMeter
 from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Output, Pipeline
 from towerwatch.runtime.position import PositionMarker
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.runtime.systemd import ServiceManager
 from towerwatch.runtime.viewport import Viewport
 from towerwatch.runtime.wake import WakeOutput
 from towerwatch.samples import Frame
-from towerwatch.sensors.live import LiveSensors
 from towerwatch.simulator.shift import Shift
 
 if TYPE_CHECKING:

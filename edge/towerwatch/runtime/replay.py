@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
+from towerwatch.files.recorded import open_recorded
 from towerwatch.inputs import Calibration, Input, Step, TimedCommand
 from towerwatch.judgement.camera import Sight
 from towerwatch.measures import Measures
 from towerwatch.runtime.models import Models, load_models
 from towerwatch.runtime.pipeline import Pipeline
 from towerwatch.samples import Frame
-from towerwatch.sensors.recorded import open_recorded
 from towerwatch.simulator.shift import Shift
 
 if TYPE_CHECKING:

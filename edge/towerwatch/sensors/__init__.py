@@ -1,1 +1,1 @@
-"""Devices, files and the simulator, each turned into timestamped samples."""
+"""Live devices, each turned into timestamped samples."""

@@ -14,7 +14,7 @@ from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.fusion.smoothing import Smoother
 from towerwatch.runtime.calibrations import Calibrations
 from towerwatch.samples import EegBlock
-from towerwatch.sensors.brainflow_boards import load_brainflow
+from towerwatch.sensors.channels.brainflow_boards import load_brainflow
 from towerwatch.signals.names import EEG_COLUMNS, EYE_COLUMNS
 from towerwatch.signals.windows import FEATURE_NAMES, Window, windows_of
 from towerwatch.simulator.shift import Shift

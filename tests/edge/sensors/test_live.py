@@ -10,11 +10,11 @@ from tests.support.commands import wait_until
 from tests.support.fake_device import listening, stacked
 from tests.support.fake_files import brain_uv, write_edf, write_tobii, write_video
 from towerwatch.errors import InputError
+from towerwatch.files.recorded import open_recorded
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame
 from towerwatch.sensors import drivers, mailbox
-from towerwatch.sensors.live import LiveSensors
 from towerwatch.sensors.mailbox import Mailbox, Room
-from towerwatch.sensors.recorded import open_recorded
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings
 from towerwatch.simulator.shift import Shift
 
@@ -135,7 +135,8 @@ def test_the_mailbox_is_bounded_by_count_and_age_and_counts_what_it_drops(monkey
 def test_naming_a_driver_loads_no_devices_library():
     script = """
 import pkgutil, sys, importlib
-from towerwatch.sensors import drivers, live
+from towerwatch.runtime import sources
+from towerwatch.sensors import drivers
 for module in pkgutil.iter_modules(drivers.__path__):
     importlib.import_module(f"{drivers.__name__}.{module.name}")
 heavy = {"brainflow", "cv2", "edfio", "pupil_labs", "pylsl", "scipy", "serial", "websockets"}

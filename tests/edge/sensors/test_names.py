@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from towerwatch.errors import InputError
-from towerwatch.sensors.gaze_columns import GazeColumns
-from towerwatch.sensors.gaze_names import meaning
-from towerwatch.sensors.montage import choose_channels, position
+from towerwatch.sensors.channels.gaze_columns import GazeColumns
+from towerwatch.sensors.channels.gaze_names import meaning
+from towerwatch.sensors.channels.montage import choose_channels, position
+from towerwatch.sensors.channels.streams import Channel, Stream, gaze_columns
 from towerwatch.sensors.settings import GazeSettings
-from towerwatch.sensors.streams import Channel, Stream, gaze_columns
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 
 from towerwatch.errors import InputError, require_file
+from towerwatch.files.recorded import open_recorded
 from towerwatch.private import private
 from towerwatch.progress import progress_bar
 from towerwatch.samples import Frame
-from towerwatch.sensors.recorded import open_recorded
 from towerwatch.sensors.settings import CameraSettings
 from towerwatch.vision.crops import eye_crops
 from towerwatch_training.eyes.scores import THRESHOLD

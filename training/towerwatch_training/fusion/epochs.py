@@ -9,7 +9,7 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock
 from towerwatch.sensors.blocks import at_most
-from towerwatch.sensors.montage import choose_channels
+from towerwatch.sensors.channels.montage import choose_channels
 from towerwatch.signals.spectra import SEGMENT_S
 from towerwatch.signals.windows import FILE_BLOCK_S, WINDOW_S, windows_of
 from towerwatch_training.fusion.dataset import ALERT, FATIGUED, Record

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from towerwatch.cli.options import console_config
 from towerwatch.errors import InputError
+from towerwatch.files.recorded import open_recorded
 from towerwatch.progress import progress_bar
 from towerwatch.recording.reader import Recording
-from towerwatch.sensors.recorded import open_recorded
 from towerwatch.signals.windows import FILE_BLOCK_S, WINDOW_S, windows_of
 from towerwatch_training.fusion.dataset import Dataset, Record, Session, build_dataset
 from towerwatch_training.fusion.epochs import epoch_records

@@ -7,12 +7,12 @@ from operator import attrgetter
 from pathlib import Path
 
 from towerwatch.config import load_console
+from towerwatch.files.recorded import open_recorded
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.inputs import TimedCommand
 from towerwatch.messages import Handover, Rating
 from towerwatch.runtime.models import Models
 from towerwatch.runtime.pipeline import Pipeline
-from towerwatch.sensors.recorded import open_recorded
 from towerwatch.simulator.shift import Shift
 
 _WALL_START = datetime(2026, 1, 1, tzinfo=timezone.utc)

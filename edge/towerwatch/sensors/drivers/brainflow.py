@@ -11,7 +11,7 @@ import numpy as np
 
 from towerwatch.errors import InputError, require_file
 from towerwatch.samples import EegBlock
-from towerwatch.sensors.brainflow_boards import (
+from towerwatch.sensors.channels.brainflow_boards import (
     PLAYBACK,
     Board,
     board_ids,
@@ -19,10 +19,10 @@ from towerwatch.sensors.brainflow_boards import (
     describe,
     load_brainflow,
 )
+from towerwatch.sensors.channels.eeg_units import microvolts_per, require_fast_enough
+from towerwatch.sensors.channels.montage import choose_channels
 from towerwatch.sensors.driver import DeviceError
 from towerwatch.sensors.eeg_clock import EegClock
-from towerwatch.sensors.eeg_units import microvolts_per, require_fast_enough
-from towerwatch.sensors.montage import choose_channels
 from towerwatch.sensors.settings import EegSettings
 from towerwatch.sensors.timeline import believed
 

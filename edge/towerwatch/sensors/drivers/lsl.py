@@ -15,10 +15,10 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock, Floats, GazeBlock
+from towerwatch.sensors.channels.montage import shown
+from towerwatch.sensors.channels.streams import Stream, choose_stream, describe, eeg_blocks, gaze_columns
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.montage import shown
 from towerwatch.sensors.settings import EegSettings, GazeSettings, SignalSettings
-from towerwatch.sensors.streams import Stream, choose_stream, describe, eeg_blocks, gaze_columns
 from towerwatch.sensors.timeline import Timeline
 
 KINDS = ("eeg", "gaze")

@@ -14,8 +14,8 @@ import numpy as np
 
 from towerwatch.samples import GazeBlock
 from towerwatch.sensors.addresses import host_and_port
+from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.gaze_columns import NEON_SCENE, GazeColumns
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline, believed
 

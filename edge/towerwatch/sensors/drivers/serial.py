@@ -9,8 +9,8 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import GazeBlock
+from towerwatch.sensors.channels.gaze_columns import GazeColumns
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.gaze_columns import GazeColumns
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline
 

@@ -15,10 +15,10 @@ from typing_extensions import TypedDict
 
 from towerwatch.samples import GazeBlock
 from towerwatch.sensors.addresses import host_and_port
+from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
 from towerwatch.sensors.driver import DeviceError
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline
-from towerwatch.sensors.tobii_sample import TobiiSample, gaze_block
 
 KINDS = ("gaze",)
 

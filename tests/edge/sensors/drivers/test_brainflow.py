@@ -7,10 +7,10 @@ from tests.support.fake_device import QUICK_BATCHES, listening, stacked
 from tests.support.fake_files import brain_uv
 from tests.support.fake_serial import FakeCyton
 from towerwatch.errors import InputError
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import EegBlock, GazeBlock
-from towerwatch.sensors.brainflow_boards import board_name, eeg_boards, load_brainflow
-from towerwatch.sensors.live import LiveSensors
-from towerwatch.sensors.montage import choose_channels
+from towerwatch.sensors.channels.brainflow_boards import board_name, eeg_boards, load_brainflow
+from towerwatch.sensors.channels.montage import choose_channels
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
 

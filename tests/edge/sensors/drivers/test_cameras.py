@@ -12,9 +12,9 @@ from tests.support.fake_cameras import FakeCsi, FakeV4l2
 from tests.support.fake_device import listening
 from tests.support.fake_rtsp import FakeNetworkCamera
 from towerwatch.errors import InputError
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame, GazeBlock
 from towerwatch.sensors import connection
-from towerwatch.sensors.live import LiveSensors
 from towerwatch.sensors.settings import CameraSettings, GazeSettings
 
 RAMP = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (48, 1))

@@ -10,7 +10,7 @@ from tests.support.fake_device import listening, stacked
 from tests.support.fake_files import brain_uv
 from tests.support.fake_lsl import FakeOutlet
 from towerwatch.errors import InputError
-from towerwatch.sensors.live import LiveSensors
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.sensors.settings import EegSettings
 
 CZ = [{"label": "Cz", "unit": "microvolts"}]

@@ -8,8 +8,8 @@ from tests.support.fake_device import LOOPBACK, FakeServer, listening, stacked
 from tests.support.fake_files import read_gaze
 from tests.support.fake_tobii import TRACKED, FakeTobii
 from towerwatch.errors import InputError
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.sensors.drivers import tobii
-from towerwatch.sensors.live import LiveSensors
 from towerwatch.sensors.settings import GazeSettings
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from towerwatch.errors import InputError, require_file
-from towerwatch.sensors.formats.contents import Contents
+from towerwatch.files.contents import Contents
 from towerwatch.sensors.settings import EegSettings, GazeSettings, SourceSettings
 
 _EDF_MAGIC = (b"0       ", b"\xffBIOSEMI")
@@ -21,7 +21,7 @@ def read_file(path: Path, settings: SourceSettings) -> Contents:
         return _eeg(require_file(path, "EEG file"), settings)
     if isinstance(settings, GazeSettings):
         return _gaze(require_file(_gaze_file(path), "gaze file"), settings)
-    from towerwatch.sensors.formats import video
+    from towerwatch.files import video
 
     return video.read(require_file(path, "video"), getattr(settings, "pixel_aspect", None))
 
@@ -29,16 +29,16 @@ def read_file(path: Path, settings: SourceSettings) -> Contents:
 def _eeg(path: Path, settings: EegSettings) -> Contents:
     start = _start(path)
     if start.startswith(_EDF_MAGIC) and b"\n" not in start:
-        from towerwatch.sensors.formats import edf
+        from towerwatch.files import edf
 
         return edf.read(path, settings)
     if start.startswith(_XDF_MAGIC):
-        from towerwatch.sensors.formats import xdf
+        from towerwatch.files import xdf
 
         return xdf.read(path, settings)
     if _is_binary(start):
         raise InputError(f"{path} is not an EEG file; give EDF, BDF, XDF or a table in UTF-8 text")
-    from towerwatch.sensors.formats import eeg_table
+    from towerwatch.files import eeg_table
 
     return eeg_table.read(path, settings)
 
@@ -46,22 +46,22 @@ def _eeg(path: Path, settings: EegSettings) -> Contents:
 def _gaze(path: Path, settings: GazeSettings) -> Contents:
     start = _start(path)
     if path.name == _NEON_GAZE:
-        from towerwatch.sensors.formats import neon
+        from towerwatch.files import neon
 
         return neon.read(path.parent, settings)
     if start.startswith(_GZIP_MAGIC) or start.decode("utf-8-sig", "replace").lstrip().startswith("{"):
-        from towerwatch.sensors.formats import tobii
+        from towerwatch.files import tobii
 
         return tobii.read(path, packed=start.startswith(_GZIP_MAGIC))
     if start.startswith(_XDF_MAGIC):
-        from towerwatch.sensors.formats import xdf
+        from towerwatch.files import xdf
 
         return xdf.read(path, settings)
     if start.startswith(_EDF_MAGIC) or _is_binary(start):
         raise InputError(
             f"{path} is not a gaze file; give gazedata.gz, a Neon folder, XDF or a table in UTF-8 text"
         )
-    from towerwatch.sensors.formats import gaze_table
+    from towerwatch.files import gaze_table
 
     return gaze_table.read(path, settings)
 

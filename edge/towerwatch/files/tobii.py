@@ -9,10 +9,10 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
+from towerwatch.files.stamps import Stamps
 from towerwatch.samples import GazeBlock
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.stamps import Stamps
-from towerwatch.sensors.tobii_sample import TobiiSample, gaze_block
+from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
 
 _CHUNK_BYTES = 1 << 19
 _LONGEST_LINE_BYTES = 1 << 16

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Mapping
 
+from towerwatch.files.recorded import open_recorded, simulated
+from towerwatch.runtime.player import Player
 from towerwatch.samples import Sample, SensorFault, SensorKind
 from towerwatch.sensors.connection import Connection
 from towerwatch.sensors.driver import find_driver
 from towerwatch.sensors.mailbox import Mailbox, Room
-from towerwatch.sensors.player import Player
-from towerwatch.sensors.recorded import open_recorded, simulated
 from towerwatch.sensors.settings import SIMULATOR, SignalSettings, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
 

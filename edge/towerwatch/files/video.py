@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
 from towerwatch.samples import Frame
-from towerwatch.sensors.formats.contents import Contents
 from towerwatch.sensors.opencv import capture, pixel_aspect, with_square_pixels
 
 # FFmpeg will also draw a text file as if on a terminal.

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.support.fake_files import XdfWriter, brain_uv, write_edf, write_neon, write_table, write_tobii
 from tests.support.fake_tobii import TRACKED
 from towerwatch.errors import InputError
-from towerwatch.sensors.formats import edf, neon, time_column, tobii, xdf
-from towerwatch.sensors.recorded import open_recorded
+from towerwatch.files import edf, neon, time_column, tobii, xdf
+from towerwatch.files.recorded import open_recorded
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
 

@@ -12,10 +12,10 @@ import edfio
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
 from towerwatch.samples import EegBlock, Floats
-from towerwatch.sensors.eeg_units import microvolt_scales, require_fast_enough, require_fine_enough
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.montage import choose_channels
+from towerwatch.sensors.channels.eeg_units import microvolt_scales, require_fast_enough, require_fine_enough
+from towerwatch.sensors.channels.montage import choose_channels
 from towerwatch.sensors.settings import EegSettings
 
 _BDF_MAGIC = b"\xffBIOSEMI"

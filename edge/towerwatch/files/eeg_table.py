@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
+from towerwatch.files.eeg_layouts import Layout, find_layout, is_eeg_header
+from towerwatch.files.stamps import Stamps, none_before_zero
+from towerwatch.files.time_column import TimedRows, by_time, unknown_rate
 from towerwatch.samples import EegBlock, Floats
+from towerwatch.sensors.channels.eeg_units import microvolt_scales, require_fast_enough, require_fine_enough
+from towerwatch.sensors.channels.montage import choose_channels, split_unit
 from towerwatch.sensors.eeg_clock import EegClock, measured_rate_hz, rates_agree
-from towerwatch.sensors.eeg_units import microvolt_scales, require_fast_enough, require_fine_enough
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.eeg_layouts import Layout, find_layout, is_eeg_header
-from towerwatch.sensors.formats.stamps import Stamps, none_before_zero
-from towerwatch.sensors.formats.time_column import TimedRows, by_time, unknown_rate
-from towerwatch.sensors.montage import choose_channels, split_unit
 from towerwatch.sensors.settings import EegSettings
 from towerwatch.tables.layout import read_table
 from towerwatch.tables.table import Table

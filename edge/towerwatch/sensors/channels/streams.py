@@ -10,11 +10,11 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock, Floats
+from towerwatch.sensors.channels.eeg_units import microvolt_scales, microvolts_per, require_fast_enough
+from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
+from towerwatch.sensors.channels.gaze_names import EYES, meaning
+from towerwatch.sensors.channels.montage import choose_channels, shown
 from towerwatch.sensors.eeg_clock import EegClock, measured_rate_hz, rates_agree
-from towerwatch.sensors.eeg_units import microvolt_scales, microvolts_per, require_fast_enough
-from towerwatch.sensors.gaze_columns import NEON_SCENE, GazeColumns
-from towerwatch.sensors.gaze_names import EYES, meaning
-from towerwatch.sensors.montage import choose_channels, shown
 from towerwatch.sensors.settings import EegSettings, GazeSettings, SignalSettings
 
 Chunk = tuple[Floats, Floats]

@@ -7,7 +7,7 @@ import pyxdf
 
 from tests.support.fake_files import XdfWriter, brain_uv, read_eeg, read_gaze, write_edf, write_table
 from towerwatch.errors import InputError
-from towerwatch.sensors import eeg_units
+from towerwatch.sensors.channels import eeg_units
 
 NAMES = ["Fp1", "Cz", "T7", "O2"]
 BRAIN = brain_uv()

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
+from towerwatch.files.stamps import Stamps, joined
 from towerwatch.samples import Floats, GazeBlock
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.stamps import Stamps, joined
-from towerwatch.sensors.gaze_columns import NEON_SCENE, GazeColumns
+from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
 from towerwatch.sensors.settings import GazeSettings
 
 _STAMP = np.dtype("<i8")

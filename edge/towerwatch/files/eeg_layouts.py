@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from towerwatch.errors import InputError
-from towerwatch.sensors.brainflow_boards import CYTON_RAIL_UV, Board, board_name, describe, eeg_boards
+from towerwatch.files.stamps import UNIX_TIME_S
+from towerwatch.files.time_column import find_time
+from towerwatch.sensors.channels.brainflow_boards import (
+    CYTON_RAIL_UV,
+    Board,
+    board_name,
+    describe,
+    eeg_boards,
+)
+from towerwatch.sensors.channels.montage import is_numbered, position, split_unit
 from towerwatch.sensors.eeg_clock import Counter, measured_rate_hz, rates_agree
-from towerwatch.sensors.formats.stamps import UNIX_TIME_S
-from towerwatch.sensors.formats.time_column import find_time
-from towerwatch.sensors.montage import is_numbered, position, split_unit
 from towerwatch.sensors.settings import EegSettings
 from towerwatch.tables.table import Table
 from towerwatch.tables.text import is_time_of_day

@@ -9,7 +9,7 @@ from tests.support.commands import assert_refused, run
 from tests.support.console import write_clip
 from tests.support.fake_files import brain_uv, write_edf, write_video
 from towerwatch.errors import InputError
-from towerwatch.sensors.recorded import open_recorded
+from towerwatch.files.recorded import open_recorded
 from towerwatch.sensors.settings import CameraSettings
 
 

@@ -10,11 +10,18 @@ from typing import BinaryIO
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
+from towerwatch.files.stamps import Stamps, none_before_zero
 from towerwatch.samples import SENSOR_KINDS, GazeBlock, Sample
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.stamps import Stamps, none_before_zero
+from towerwatch.sensors.channels.streams import (
+    Chunk,
+    Stream,
+    choose_stream,
+    describe,
+    eeg_blocks,
+    gaze_columns,
+)
 from towerwatch.sensors.settings import EegSettings, GazeSettings
-from towerwatch.sensors.streams import Chunk, Stream, choose_stream, describe, eeg_blocks, gaze_columns
 
 _MAGIC_BYTES = 4
 _HEADER, _SAMPLES, _CLOCK_OFFSET = 2, 3, 4

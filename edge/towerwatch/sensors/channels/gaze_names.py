@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from towerwatch.errors import InputError
-from towerwatch.sensors.montage import LEFT_OUT, shown
+from towerwatch.sensors.channels.montage import LEFT_OUT, shown
 from towerwatch.sensors.settings import GazeSettings
 
 EYES = ("left", "right")

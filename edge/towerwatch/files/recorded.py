@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
+from towerwatch.files.detect import read_file
 from towerwatch.samples import Frame, Sample, SensorKind
 from towerwatch.sensors.blocks import at_most, part
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.detect import read_file
 from towerwatch.sensors.settings import SIMULATOR, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
 

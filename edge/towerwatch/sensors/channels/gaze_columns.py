@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Floats, GazeBlock
-from towerwatch.sensors.gaze_names import EYES, find_columns
-from towerwatch.sensors.montage import shown
+from towerwatch.sensors.channels.gaze_names import EYES, find_columns
+from towerwatch.sensors.channels.montage import shown
 from towerwatch.sensors.settings import GazeSettings
 
 TYPICAL_APERTURE_MM = 10.0

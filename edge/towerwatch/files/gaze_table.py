@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import Contents
+from towerwatch.files.stamps import Stamps, joined
+from towerwatch.files.time_column import TimedRows, by_time, find_time, unknown_rate
 from towerwatch.samples import Floats, GazeBlock
-from towerwatch.sensors.formats.contents import Contents
-from towerwatch.sensors.formats.stamps import Stamps, joined
-from towerwatch.sensors.formats.time_column import TimedRows, by_time, find_time, unknown_rate
-from towerwatch.sensors.gaze_columns import GazeColumns
-from towerwatch.sensors.gaze_names import column_named, meaning
+from towerwatch.sensors.channels.gaze_columns import GazeColumns
+from towerwatch.sensors.channels.gaze_names import column_named, meaning
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.tables.layout import read_table
 from towerwatch.tables.table import Table

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.stamps import UNIX_TIME_S
 from towerwatch.samples import Floats
-from towerwatch.sensors.formats.stamps import UNIX_TIME_S
 from towerwatch.sensors.settings import SignalSettings
 from towerwatch.tables.table import Table
 from towerwatch.tables.text import is_time_of_day

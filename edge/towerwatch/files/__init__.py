@@ -1,0 +1,1 @@
+"""Files that devices and their tools save, each turned into timestamped samples."""
