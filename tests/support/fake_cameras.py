@@ -1,49 +1,61 @@
-"""Cameras that cannot be faked on a wire: a V4L2 device behind OpenCV, and GStreamer's launcher."""
+"""Cameras that cannot be faked on a wire: a V4L2 device behind OpenCV, and a Jetson's CSI camera."""
 
+import json
 import os
+import shutil
 import sys
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 
 from tests.support.fake_device import QUICK, TICK_S, FakeDevice
 from towerwatch.sensors.settings import CameraSettings
 
-_LAUNCHER = """#!{python} -S
-import os, sys, time
-words = dict(word.split("=") for argument in sys.argv for word in argument.split(",") if "=" in word)
-print("GST_ARGUS: Running with following settings", flush=True)
-size, descriptor = int(words["width"]) * int(words["height"]), int(words["fd"])
-while not os.path.exists({unplugged!r}):
-    for half in (b"\\x10", b"\\x20"):
-        os.write(descriptor, half * (size // 2))
-    time.sleep(3600 if os.path.exists({frozen!r}) else 0.01)
-"""
+BALL = "videotestsrc is-live=true pattern=ball"
+_LAUNCHER = shutil.which("gst-launch-1.0")
 
 
 class FakeCsi(FakeDevice):
-    """The top half of each picture is 0x10 and the bottom 0x20."""
+    """Real GStreamer, with `source` for a sensor whose one mode is `size_px`."""
 
-    def __init__(self, folder, monkeypatch):
+    def __init__(self, folder, monkeypatch, size_px=(1920, 1080), source=BALL):
         super().__init__()
-        self._unplugged, self.frozen = folder / "unplugged", folder / "frozen"
+        assert _LAUNCHER, "install gstreamer1.0-tools and gstreamer1.0-plugins-base"
+        self._folder, self._sensor = folder, {"launcher": _LAUNCHER, "size_px": size_px, "source": source}
         launcher = folder / "gst-launch-1.0"
-        paths = {"unplugged": str(self._unplugged), "frozen": str(self.frozen)}
-        launcher.write_text(_LAUNCHER.format(python=sys.executable, **paths))
+        launcher.write_text(f"#!{sys.executable} -S\n{Path(__file__).with_name('fake_argus.py').read_text()}")
         launcher.chmod(0o755)
         monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
         self.restore()
 
     def settings(self, **more):
-        return CameraSettings(source="csi:0", **{**QUICK, "width_px": 320, "height_px": 240, **more})
+        return CameraSettings(source="csi:0", **{**QUICK, **more})
+
+    def pipelines(self):
+        found = []
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                found += [child] * child.name().startswith("gst-launch")
+        return found
 
     def drop(self):
-        self._unplugged.touch()
+        self._switch(online=False)
+        for pipeline in self.pipelines():
+            with suppress(psutil.Error):
+                pipeline.kill()
 
     def restore(self):
-        self._unplugged.unlink(missing_ok=True)
+        self._switch(online=True)
+
+    def _switch(self, online):
+        draft = self._folder / "draft"
+        draft.write_text(json.dumps({**self._sensor, "online": online}))
+        draft.replace(self._folder / "sensor.json")
 
 
 class FakeV4l2(FakeDevice):

@@ -12,6 +12,8 @@ from towerwatch.sensors.settings import SourceSettings
 
 
 class Player(threading.Thread):
+    release_s = 0.7
+
     def __init__(self, samples: Iterable[Sample], settings: SourceSettings, mailbox: Mailbox) -> None:
         super().__init__(name=f"{settings.kind} player", daemon=True)
         self._samples, self._settings, self._mailbox = samples, settings, mailbox

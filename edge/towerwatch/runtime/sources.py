@@ -6,32 +6,32 @@ from collections.abc import Mapping
 from towerwatch.files.recorded import open_recorded, simulated
 from towerwatch.runtime.player import Player
 from towerwatch.samples import Sample, SensorFault, SensorKind
-from towerwatch.sensors.connection import Connection
 from towerwatch.sensors.driver import find_driver
-from towerwatch.sensors.mailbox import Mailbox, Room
+from towerwatch.sensors.mailbox import Limit, Mailbox
+from towerwatch.sensors.reconnector import Reconnector
 from towerwatch.sensors.settings import SIMULATOR, SignalSettings, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
 
-_NEWEST_FRAME = Room(samples=1, age_s=1.0)
-_PLAYED_FRAMES = Room(samples=240, age_s=1.0)
-_BLOCKS = Room(samples=2000, age_s=30.0)
-_SHUTDOWN_S = 0.8
+_NEWEST_FRAME = Limit(samples=1, age_s=1.0)
+_PLAYED_FRAMES = Limit(samples=240, age_s=1.0)
+_BLOCKS = Limit(samples=2000, age_s=30.0)
+_MARGIN_S = 0.1
 
 
 class LiveSensors:
     """Checks every source when made, and reads them while entered."""
 
     def __init__(self, sources: Mapping[SensorKind, SourceSettings], shift: Shift | None = None) -> None:
-        self._mailbox = Mailbox({kind: _room(settings) for kind, settings in sources.items()})
+        self._mailbox = Mailbox({kind: _limit(settings) for kind, settings in sources.items()})
         self._threads = [self._thread(settings, shift or nodding_off()) for settings in sources.values()]
 
-    def _thread(self, settings: SourceSettings, shift: Shift) -> Player | Connection:
+    def _thread(self, settings: SourceSettings, shift: Shift) -> Player | Reconnector:
         block_s = settings.batch_s if isinstance(settings, SignalSettings) else 0.0
         if settings.driver == SIMULATOR:
             return Player(simulated(settings.kind, shift, block_s), settings, self._mailbox)
         if settings.driver is None:
             return Player(open_recorded(settings, block_s=block_s), settings, self._mailbox)
-        return Connection(find_driver(settings), settings, self._mailbox)
+        return Reconnector(find_driver(settings), settings, self._mailbox)
 
     def __enter__(self) -> "LiveSensors":
         start_s = time.monotonic()
@@ -44,9 +44,9 @@ class LiveSensors:
     def __exit__(self, *exception: object) -> None:
         for thread in self._threads:
             thread.stop()
-        deadline_s = time.monotonic() + _SHUTDOWN_S
+        start_s = time.monotonic()
         for thread in self._threads:
-            thread.join(deadline_s - time.monotonic())
+            thread.join(start_s + thread.release_s + _MARGIN_S - time.monotonic())
 
     def take(self, timeout_s: float) -> list[Sample | SensorFault]:
         """Everything that has arrived, in the order it did; waits up to `timeout_s` for the first."""
@@ -58,7 +58,7 @@ class LiveSensors:
         return dict(self._mailbox.drops)
 
 
-def _room(settings: SourceSettings) -> Room:
+def _limit(settings: SourceSettings) -> Limit:
     if settings.kind != "camera":
         return _BLOCKS
     return _PLAYED_FRAMES if settings.driver in (None, SIMULATOR) else _NEWEST_FRAME

@@ -16,7 +16,7 @@ _Posted = tuple[int, float, Sample | SensorFault]
 
 
 @dataclass(frozen=True)
-class Room:
+class Limit:
     """How much of one sensor may wait. Past either limit the oldest goes."""
 
     samples: int
@@ -24,19 +24,19 @@ class Room:
 
 
 class Mailbox:
-    def __init__(self, rooms: Mapping[SensorKind, Room]) -> None:
-        self._rooms = rooms
-        self._samples: dict[SensorKind, deque[_Posted]] = {kind: deque() for kind in rooms}
+    def __init__(self, limits: Mapping[SensorKind, Limit]) -> None:
+        self._limits = limits
+        self._samples: dict[SensorKind, deque[_Posted]] = {kind: deque() for kind in limits}
         self._faults: deque[_Posted] = deque(maxlen=_MAX_FAULTS)
         self._order = count()
         self._arrived = threading.Condition()
-        self.drops: dict[str, int] = dict.fromkeys(rooms, 0)
+        self.drops: dict[str, int] = dict.fromkeys(limits, 0)
 
     def post(self, kind: SensorKind, sample: Sample) -> None:
-        now_s, room, waiting = time.monotonic(), self._rooms[kind], self._samples[kind]
+        now_s, limit, waiting = time.monotonic(), self._limits[kind], self._samples[kind]
         with self._arrived:
             waiting.append((next(self._order), now_s, sample))
-            while len(waiting) > room.samples or now_s - waiting[0][1] > room.age_s:
+            while len(waiting) > limit.samples or now_s - waiting[0][1] > limit.age_s:
                 waiting.popleft()
                 self.drops[kind] += 1
             self._arrived.notify()

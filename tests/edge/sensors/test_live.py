@@ -14,7 +14,7 @@ from towerwatch.files.recorded import open_recorded
 from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame
 from towerwatch.sensors import drivers, mailbox
-from towerwatch.sensors.mailbox import Mailbox, Room
+from towerwatch.sensors.mailbox import Limit, Mailbox
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings
 from towerwatch.simulator.shift import Shift
 
@@ -121,7 +121,7 @@ def test_a_live_source_cannot_be_replayed():
 def test_the_mailbox_is_bounded_by_count_and_age_and_counts_what_it_drops(monkeypatch):
     now_s = [0.0]
     monkeypatch.setattr(mailbox, "time", type("Clock", (), {"monotonic": lambda: now_s[0]}))
-    box = Mailbox({"camera": Room(samples=3, age_s=1)})
+    box = Mailbox({"camera": Limit(samples=3, age_s=1)})
     for number in range(5):
         box.post("camera", Frame(number, None))
     box.report("camera", "gone")

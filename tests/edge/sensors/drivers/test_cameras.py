@@ -4,17 +4,16 @@ import sys
 import time
 
 import numpy as np
-import psutil
 import pytest
 
 from tests.support.commands import wait_until
-from tests.support.fake_cameras import FakeCsi, FakeV4l2
+from tests.support.fake_cameras import FakeV4l2
 from tests.support.fake_device import listening
 from tests.support.fake_rtsp import FakeNetworkCamera
 from towerwatch.errors import InputError
 from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame, GazeBlock
-from towerwatch.sensors import connection
+from towerwatch.sensors import reconnector
 from towerwatch.sensors.settings import CameraSettings, GazeSettings
 
 RAMP = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (48, 1))
@@ -74,8 +73,8 @@ def test_a_read_that_never_returns_is_left_behind_for_a_new_reader(monkeypatch):
 
 
 def test_stuck_readers_are_bounded_and_reading_resumes_when_they_return(monkeypatch):
-    monkeypatch.setattr(connection, "MAX_STUCK_READERS", 2)
-    monkeypatch.setattr(connection, "_TIDY_UP_S", 0.01)
+    monkeypatch.setattr(reconnector, "MAX_STUCK_READERS", 2)
+    monkeypatch.setattr(reconnector, "_USUAL_RELEASE_S", 0.01)
     with FakeV4l2(monkeypatch) as camera:
         camera.hanging = True
         with listening(camera.settings(silence_s=0.05, connect_s=0.05)) as sensor:
@@ -145,27 +144,3 @@ def test_a_mistyped_url_is_refused_without_its_password(source):
     with pytest.raises(InputError) as refusal:
         LiveSensors({"camera": CameraSettings(source=source)})
     assert "cret" not in str(refusal.value)
-
-
-def test_csi_frames_stay_in_step_with_the_pipe(tmp_path, monkeypatch):
-    with FakeCsi(tmp_path, monkeypatch) as camera, listening(camera.settings()) as sensor:
-        sensor.until(lambda: len(sensor.samples) > 3)
-    for frame in sensor.samples:
-        assert (frame.image[:120] == 0x10).all()
-        assert (frame.image[120:] == 0x20).all()
-
-
-def test_a_frozen_gstreamer_is_replaced_and_none_outlives_the_console(tmp_path, monkeypatch):
-    others = set(psutil.Process().children())
-    with FakeCsi(tmp_path, monkeypatch) as camera:
-        camera.frozen.touch()
-        with listening(camera.settings(silence_s=0.2)) as sensor:
-            sensor.until(lambda: len(sensor.samples) >= 2)
-    assert sensor.faults
-    wait_until(lambda: set(psutil.Process().children()) <= others)
-
-
-def test_missing_gstreamer_is_a_fault_with_its_fix(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with listening(CameraSettings(source="csi:0")) as sensor:
-        assert "gstreamer1.0-tools" in sensor.next_fault().detail

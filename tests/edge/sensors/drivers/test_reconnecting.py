@@ -40,7 +40,7 @@ class ShortPlayback(FakeDevice):
 
 DEVICES = {
     "brainflow": (lambda folder, patch: ShortPlayback(folder), {"silence_s": 0.03, "connect_s": 1}),
-    "csi": (FakeCsi, {}),
+    "csi": (lambda folder, patch: FakeCsi(folder, patch, (128, 72)), {}),
     "lsl": (
         lambda folder, patch: FakeOutlet("EEG", [{"label": "Cz", "unit": "uV"}]),
         {"silence_s": 0.15, "connect_s": 1},

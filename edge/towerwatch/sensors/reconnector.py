@@ -12,7 +12,8 @@ from towerwatch.sensors.settings import SourceSettings
 _FIRST_RETRY_FRACTION = 1 / 16
 # A thread that is stuck in a library cannot be killed, only left behind. This bounds what those can hold.
 MAX_STUCK_READERS = 16
-_TIDY_UP_S = 0.7
+_USUAL_RELEASE_S = 0.7
+NO_DATA = "no data; check that it is on, charged and in reach"
 
 
 class _Reader(threading.Thread):
@@ -46,12 +47,13 @@ class _Reader(threading.Thread):
             self.over.set()
 
 
-class Connection(threading.Thread):
+class Reconnector(threading.Thread):
     """Starts readers, reports why each ended, and backs off between them."""
 
     def __init__(self, driver: Driver, settings: SourceSettings, mailbox: Mailbox) -> None:
         super().__init__(name=f"{settings.kind} connection", daemon=True)
         self._driver, self._settings, self._mailbox = driver, settings, mailbox
+        self.release_s: float = getattr(driver, "RELEASE_S", _USUAL_RELEASE_S)
         self._stopping = threading.Event()
         self._readers: list[_Reader] = []
         self._reported: str | None = None
@@ -86,12 +88,11 @@ class Connection(threading.Thread):
             self._reported = None
         if failure and not self._stopping.is_set():
             self._report(failure)
-        reader.join(_TIDY_UP_S)
+        reader.join(self.release_s)
         return reader.heard_s is not None
 
     def _watch(self, reader: _Reader) -> str | None:
         silence_s, started_s = self._settings.silence_s, time.monotonic()
-        no_data = "no data; check that it is on, charged and in reach"
         wait_s = silence_s
         while not reader.over.wait(wait_s):
             now_s = time.monotonic()
@@ -101,9 +102,9 @@ class Connection(threading.Thread):
                 wait_s = min(silence_s, started_s + self._settings.connect_s - now_s)
                 # A headset may take long to pair; say so meanwhile, unless a better reason stands.
                 if self._reported is None:
-                    self._report(no_data)
+                    self._report(NO_DATA)
             if wait_s <= 0:
-                return no_data
+                return NO_DATA
         return reader.failure
 
     def _report(self, failure: str) -> None:
