@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from towerwatch.config import load_console
+from towerwatch.drowsiness.model import load_model
 from towerwatch.errors import InputError
 from towerwatch.files.recorded import open_recorded
 from towerwatch.inputs import Step
@@ -98,7 +99,8 @@ class Judged:
 
 
 def judge(measures: Sequence[Measures]) -> Judged:
-    monitor, judged = Monitor(load_console(None, "benchmark", {"camera": "0"}), 0.0, "benchmark"), Judged()
+    config, judged = load_console(None, "benchmark", {"camera": "0"}), Judged()
+    monitor = Monitor(config, 0.0, "benchmark", drowsiness=load_model())
     for seen in measures:
         monitor.take(seen)
         judged.sights.append(monitor.sight)

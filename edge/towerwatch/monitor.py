@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
+from towerwatch.drowsiness.model import DrowsinessModel
 from towerwatch.inputs import BoxTrouble, Calibration, Input, Restart, Sensed, Step, TimedCommand
 from towerwatch.judgement.alarms import AlarmChange
 from towerwatch.judgement.announcer import Announcer
@@ -43,13 +44,18 @@ Outcome = State | Event | Audit | Notice | Closure | Window
 
 class Monitor:
     def __init__(
-        self, config: ConsoleConfig, start_s: float, boot_id: str, scorer: "FusionScorer | None" = None
+        self,
+        config: ConsoleConfig,
+        start_s: float,
+        boot_id: str,
+        scorer: "FusionScorer | None" = None,
+        drowsiness: DrowsinessModel | None = None,
     ) -> None:
         limits, sources, judges = config.policy, config.sources, config.judges
         may_judge = all(kind in judges for kind in sources if kind != "camera")
         signals = SignalPath(limits, config.mains_hz, start_s, scorer, may_judge) if scorer else None
         self._limits, self._start_s = limits, start_s
-        self._observer = Observer(limits, sources, judges, start_s, signals)
+        self._observer = Observer(limits, sources, judges, start_s, signals, drowsiness)
         self._policy = Policy(limits, start_s)
         self._equipment = Equipment(limits, self._observer)
         self._position = Position(limits.vacant_s, limits.handover_s)

@@ -33,7 +33,7 @@ def test_shut_eyes_alarm_while_still_shut(fps, awake_s):
 def test_start_is_unknown_and_says_that_it_has_no_baseline():
     story = Story().play(2.1, OPEN)
     assert story.seen == ["unknown", "normal"]
-    assert story.states[0].baseline_pending == ("camera",)
+    assert story.states[0].baseline_pending == ("camera", "blinks")
     assert story.last.perclos is None
 
 

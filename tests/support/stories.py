@@ -3,6 +3,7 @@
 import numpy as np
 
 from towerwatch.config import load_console
+from towerwatch.drowsiness.model import load_model
 from towerwatch.inputs import Restart, Step, TimedCommand
 from towerwatch.judgement.notice import Notice
 from towerwatch.measures import MOVED, EyeMeasures, Measures
@@ -30,7 +31,7 @@ START_S = 5000.0
 class Story:
     def __init__(self, fps=30, **settings):
         self.config = load_console(None, "test", {"camera": "0", **settings})
-        self.monitor = Monitor(self.config, START_S, "boot")
+        self.monitor = Monitor(self.config, START_S, "boot", drowsiness=load_model())
         self.fps = fps
         self.frames = self.boots = 0
         self.wall_offset_s = 1.8e9
@@ -77,7 +78,7 @@ class Story:
         left_open = tuple(event for event in latest.values() if event.phase != "cleared")
         closed = bool(self.states) and self.last.position_closed
         self.frames, self.boots = self.frames + down_s * self.fps, self.boots + 1
-        self.monitor = Monitor(self.config, self.now_s, f"boot{self.boots}")
+        self.monitor = Monitor(self.config, self.now_s, f"boot{self.boots}", drowsiness=load_model())
         return self.take(Restart(self.now_s, left_open, closed))
 
     @property

@@ -66,6 +66,7 @@ class Shown:
             "position closed": state and state.position_closed,
             "simulated": row.state and row.state.simulated,
         }
+        drowsiness = getattr(state, "drowsiness", None)
         sensors = list(state.sensors.items())[:3] if state else []
         return {
             "site": row.site,
@@ -84,6 +85,7 @@ class Shown:
                 for kind, sensor in sensors
                 if sensor.status != "off"
             },
+            "drowsiness": drowsiness and round(drowsiness, 1),
             "trend": list(self.trend),
             "alarms": alarms,
         }

@@ -56,6 +56,8 @@ def status_panel(state: State) -> Panel:
     measures = Table.grid(padding=(0, 2))
     observed = f"{state.perclos_coverage or 0:.0%} of its window observed"
     measures.add_row("PERCLOS", number(state.perclos, ".3f"), observed)
+    learning = "learning this person's blinks" * ("blinks" in state.baseline_pending)
+    measures.add_row("Drowsiness", number(state.drowsiness), learning)
     blink = f"{state.blink_duration_s * 1000:.0f} ms each" if state.blink_duration_s else ""
     measures.add_row("Blinks a minute", number(state.blinks_per_min, ".0f"), blink)
     measures.add_row("GEEF-Net", number(state.fatigue_probability, ".2f"), state.fusion_note or "")

@@ -76,6 +76,7 @@ class Announcer:
             blinks_per_min=_rounded(eyes.blinks_per_min),
             blink_duration_s=_rounded(eyes.blink_duration_s),
             long_closures=eyes.long_closures,
+            drowsiness=_rounded(observer.drowsiness(now_s)),
             microsleeps=round(observer.eyes.closures.microsleeps.total(now_s)),
             yawns=round(camera.mouth.yawns.total(now_s)) if "camera" in observer.watches else None,
             head_pitch_deg=_rounded(seen.pitch_deg, 0),

@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
-from towerwatch.judgement.camera_lids import PLAINLY_OPEN, CameraLids, combined
+from towerwatch.drowsiness.gauge import DrowsinessGauge
+from towerwatch.drowsiness.model import DrowsinessModel
+from towerwatch.judgement.camera_lids import LOG_ODDS_PER_LID, PLAINLY_OPEN, CameraLids, combined
 from towerwatch.judgement.head import HEAD_DOWN, HEAD_TURNED, UNSURE_FACE, Head
 from towerwatch.judgement.lids import Doubt
 from towerwatch.judgement.mouth import Mouth
@@ -41,8 +43,10 @@ class Sight(NamedTuple):
 
 
 class Camera:
-    def __init__(self, settings: PolicySettings, start_s: float) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: PolicySettings, start_s: float, drowsiness: DrowsinessModel | None = None
+    ) -> None:
+        self._settings, self._drowsiness = settings, drowsiness
         self._track = 0
         self._down_since_s = self._down_s = -math.inf
         self.seat = Seat(start_s)
@@ -53,6 +57,7 @@ class Camera:
         self._forget_habits()
         self._down_s = -math.inf
         self.mouth = Mouth(self._settings.microsleep_window_s)
+        self.gauge = DrowsinessGauge(self._drowsiness)
 
     def see(self, seen: Measures) -> Sight:
         if seen.picture != "ok":
@@ -88,10 +93,10 @@ class Camera:
         if not eyes:
             problem = next((eye.problem for eye in seen.eyes if eye.problem), None)
             return Sight(seen, unobserved=problem or (HEAD_DOWN.reason if self.head.down else "hidden"))
-        log_odds = combined(eyes)
-        verdict = self.eyes.verdict(
-            seen.time_s, log_odds, self.head.doubts(seen), still=not self.head.is_moving(seen.time_s)
-        )
+        log_odds, doubts = combined(eyes), self.head.doubts(seen)
+        if not doubts and self.mouth.doing(seen.time_s) in (None, "speech"):
+            self.gauge.add(seen.time_s, log_odds / LOG_ODDS_PER_LID)
+        verdict = self.eyes.verdict(seen.time_s, log_odds, doubts, still=not self.head.is_moving(seen.time_s))
         if isinstance(verdict, Doubt):
             return Sight(seen, unobserved=verdict.reason)
         if not verdict:

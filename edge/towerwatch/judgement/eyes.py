@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+from towerwatch.drowsiness.model import DrowsinessModel
 from towerwatch.judgement.camera import Camera, Sight
 from towerwatch.judgement.closures import Closure, Closures
 from towerwatch.judgement.explanations import Explanations
@@ -16,11 +17,17 @@ _LATENESS_S = 0.6
 
 
 class Eyes:
-    def __init__(self, settings: PolicySettings, camera: Camera, notes: list[Closure]) -> None:
+    def __init__(
+        self,
+        settings: PolicySettings,
+        camera: Camera,
+        notes: list[Closure],
+        drowsiness: DrowsinessModel | None = None,
+    ) -> None:
         self._settings = settings
         self._camera = camera
         self.closures = Closures(settings, notes)
-        self.glasses = Glasses(settings.closed_fraction)
+        self.glasses = Glasses(settings.closed_fraction, drowsiness)
         self.explanations = Explanations(settings)
         self._frames: deque[tuple[float, bool | None]] = deque()
         self._frame: tuple[float, bool | None] = (-math.inf, None)

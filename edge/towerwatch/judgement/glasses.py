@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from towerwatch.drowsiness.gauge import DrowsinessGauge
+from towerwatch.drowsiness.model import DrowsinessModel
 from towerwatch.judgement.lids import Doubt, Lids
 from towerwatch.samples import GazeBlock
 from towerwatch.usual import Usual
@@ -21,7 +23,7 @@ _GAZE_SHIFT_DEG = 2.0
 
 
 class Glasses:
-    def __init__(self, closed_fraction: float) -> None:
+    def __init__(self, closed_fraction: float, drowsiness: DrowsinessModel | None = None) -> None:
         self._closed_fraction = closed_fraction
         # The outer quartiles, so that neither level is pulled along by lids on their way.
         self._open_level, self._shut_level = Usual(0.75, memory_s=1800), Usual(0.25)
@@ -29,6 +31,7 @@ class Glasses:
         self._last_slot = -math.inf
         self._rest_deg = complex(math.nan)
         self.lids = Lids()
+        self.gauge = DrowsinessGauge(drowsiness)
         self.gaze_moved_s = -math.inf
         self.lost_while_shut = False
         """Trackers lose a shut eye, so a closure that they saw settle lasts until the eye is seen again."""
@@ -59,6 +62,7 @@ class Glasses:
                 self._recent.clear()
                 yield time_s, None
                 continue
+            self.gauge.add(time_s, -opening)
             verdict = self._verdict(time_s, opening, sees_pupil=pupil_mm > 0)
             if verdict is False:
                 self.lost_while_shut = False

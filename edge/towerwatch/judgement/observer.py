@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from towerwatch.drowsiness.model import DrowsinessModel
 from towerwatch.evidence import SignalQuality
 from towerwatch.inputs import Sensed
 from towerwatch.judgement.camera import Camera, Sight
@@ -31,8 +32,9 @@ class Observer:
         judges: Collection[SensorKind],
         start_s: float,
         signals: "SignalPath | None",
+        drowsiness: DrowsinessModel | None,
     ) -> None:
-        self._settings, self._judges = settings, judges
+        self._settings, self._judges, self._drowsiness = settings, judges, drowsiness
         self._quality: dict[SensorKind, SignalQuality] = {}
         self._has_lids = False
         self._watched_s = -math.inf
@@ -40,8 +42,8 @@ class Observer:
         self.signals = signals
         self.closures: list[Closure] = []
         """Those that ended or grew, until they are taken."""
-        self.camera = Camera(settings, start_s)
-        self.eyes = Eyes(settings, self.camera, self.closures)
+        self.camera = Camera(settings, start_s, drowsiness)
+        self.eyes = Eyes(settings, self.camera, self.closures, drowsiness)
         self.sight = self.camera.latest
 
     def feed(self, sample: Sensed) -> None:
@@ -69,7 +71,7 @@ class Observer:
         """Of the eyes and the head, and of anyone who may lie below the picture."""
         self.camera.forget_person()
         self.camera.seat.exit = None
-        self.eyes = Eyes(self._settings, self.camera, self.closures)
+        self.eyes = Eyes(self._settings, self.camera, self.closures, self._drowsiness)
 
     def hand_over(self, now_s: float, controller: str | None) -> None:
         self.forget_evidence()
@@ -108,6 +110,7 @@ class Observer:
             slow_closures=round(closures.slow_closures.total(now_s)),
             perclos=closures.perclos(now_s),
             mostly_shut_s=closures.mostly_shut_s(now_s),
+            drowsiness=self.drowsiness(now_s),
             active=active,
             head_moving=camera.seat.present and camera.latest.closed is None and camera.head.is_moving(now_s),
             down_s=down_s,
@@ -120,6 +123,11 @@ class Observer:
             empty_s=camera.seat.empty_for_s(now_s),
             exit=camera.seat.exit,
         )
+
+    def drowsiness(self, now_s: float) -> float | None:
+        """Glasses see a blink in more detail than a camera does."""
+        value = self.eyes.glasses.gauge.value(now_s)
+        return self.camera.gauge.value(now_s) if value is None and "camera" in self._judges else value
 
     def sees_someone(self, now_s: float) -> bool:
         if self._camera_works(now_s):
@@ -160,6 +168,8 @@ class Observer:
         pending = {
             "camera": "camera" in self._judges and not self.camera.eyes.adapted,
             "lids": self._has_lids and not self.eyes.glasses.learned,
+            "blinks": ("camera" in self._judges or self._has_lids)
+            and not (self.camera.gauge.has_baseline or self.eyes.glasses.gauge.has_baseline),
             "signals": self.signals is not None and self.signals.scorer.indices is None,
         }
         return tuple(name for name, waiting in pending.items() if waiting)

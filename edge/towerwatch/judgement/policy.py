@@ -26,6 +26,7 @@ class Situation:
     slow_closures: int
     perclos: float | None
     mostly_shut_s: float
+    drowsiness: float | None
     active: bool
     """A key, a pen or push-to-talk is in use."""
     head_moving: bool
@@ -138,12 +139,14 @@ class Policy:
         limits = self._limits
         in_microsleep = seen.closure_s >= limits.microsleep_s
         least_shut_s = limits.perclos_threshold * limits.perclos_min_observed_s
+        drowsy = (seen.drowsiness or 0) > limits.drowsiness_threshold
         signs = {
             "microsleep": seen.microsleeps >= max(limits.microsleeps, 2)
             or (in_microsleep and (limits.microsleeps == 1 or bool(self.episode or self._asleep_because))),
             "slow_closures": seen.slow_closures >= limits.slow_closures,
             "perclos": (seen.perclos or 0) > limits.perclos_threshold
             or (seen.perclos is None and seen.mostly_shut_s > least_shut_s),
+            "drowsiness": drowsy and (seen.microsleeps > 0 or limits.drowsiness_alarms),
             "head_down": seen.down_s >= limits.head_down_s,
             "unanswered": self._dozed_s is not None
             and now_s - self._dozed_s >= limits.slump_s

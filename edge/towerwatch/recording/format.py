@@ -27,6 +27,10 @@ class Header(BaseModel):
     boot_id: str
     start_s: float
     wall_start_s: float
+    uptime_s: float = 0.0
+    """The console's, at `start_s`. Messages count from its start, which may lie in an earlier file."""
+    dated: bool = True
+    """False for a replay of sensors' files, whose `wall_start_s` is only when they were replayed."""
     settings: dict[str, Any]
     """What a replay needs of the config: no address and no secret."""
     feature_names: tuple[str, ...]

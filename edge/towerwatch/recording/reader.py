@@ -100,7 +100,8 @@ class Recording:
                             f"recording {self.path} has format {header['format_version']}, newer than "
                             "this towerwatch reads; upgrade it"
                         )
-                    return Header.model_validate(header)
+                    # Headers without that field: only a replay of files starts its clock at 0.
+                    return Header.model_validate({"dated": header["start_s"] != 0, **header})
         except _DAMAGE:
             pass
         raise InputError(

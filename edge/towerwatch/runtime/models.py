@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
+from towerwatch.drowsiness.model import DrowsinessModel, load_model
 
 if TYPE_CHECKING:
     from towerwatch.fusion.scorer import FusionScorer
@@ -18,6 +19,7 @@ class Models:
     eyes: "FrameReader | None" = None
     fusion: "FusionScorer | None" = None
     calibrations: "Calibrations | None" = None
+    drowsiness: DrowsinessModel | None = None
 
     @property
     def paths(self) -> dict[str, Path]:
@@ -27,7 +29,7 @@ class Models:
 
 
 def load_models(config: ConsoleConfig, reads_frames: bool = True) -> Models:
-    models = Models()
+    models = Models(drowsiness=load_model(getattr(config.models, "drowsiness", None)))
     if config.camera and reads_frames:
         from towerwatch.vision.reader import FrameReader
 

@@ -38,7 +38,7 @@ class Pipeline:
         self.boot_id = boot_id or secrets.token_hex(4)
         self.outputs: list[Output] = []
         self.recorder: Recorder | None = None
-        self.monitor = Monitor(config, start_s, self.boot_id, models.fusion)
+        self.monitor = Monitor(config, start_s, self.boot_id, models.fusion, models.drowsiness)
         self._face_due_s = -math.inf
 
     def start_recording(self, stack: ExitStack, wall_start_s: float, patient: bool) -> None:

@@ -72,6 +72,7 @@ function showNews() {
     rows["Face height"] = number(sight.face_box_px && sight.face_box_px[3] - sight.face_box_px[1], 0, " px");
   }
   rows["PERCLOS"] = number(state.perclos, 2);
+  rows["Drowsiness"] = number(state.drowsiness, 2);
   rows["Blinks a minute"] = number(state.blinks_per_min);
   rows["Microsleeps, yawns"] = `${state.microsleeps}, ${number(state.yawns)}`;
   for (const [kind, sensor] of Object.entries(state.sensors))

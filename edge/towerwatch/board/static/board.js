@@ -2,7 +2,7 @@ import { $, SIGNS, lasting, make, post, wordFor } from "./common.js";
 import { askVerdict, drawTimeline, showHistory } from "./history.js";
 import { sound } from "./sound.js";
 
-const DEAD_AFTER_MS = 3000, SMALLEST_PX = [150, 76], ROOMY_PX = [190, 104], GAP_PX = 6;
+const DEAD_AFTER_MS = 3000, SMALLEST_PX = [150, 76], ROOMY_PX = [190, 104], GAP_PX = 6, HIGH_DROWSINESS = 0.8;
 const tiles = new Map(), elements = new Map();
 let order = [], selected, problems = {}, heardMs = Date.now(), connected = true, hushed, columns = 1;
 
@@ -14,7 +14,7 @@ const isDead = () => !connected || Date.now() - heardMs > DEAD_AFTER_MS;
 function asKnown(tile) {
   if (!isDead() && !problems.broker) return tile;
   const worst = ["asleep", "fatigued"].includes(tile.worst) ? tile.worst : "stale";
-  return { ...tile, status: "stale", worst, since_s: null, reasons: [], flags: tile.flags.filter(flag => flag === "simulated"), sensors: {}, trend: [] };
+  return { ...tile, status: "stale", worst, since_s: null, reasons: [], flags: tile.flags.filter(flag => flag === "simulated"), sensors: {}, drowsiness: null, trend: [] };
 }
 
 function connect() {
@@ -53,7 +53,9 @@ function whyOf(tile) {
   const faults = tile.alarms.filter(alarm => alarm.severity === "fault" && alarm.id !== "box").flatMap(alarm => alarm.reasons);
   const acknowledged = tile.alarms.length && !sounding(tile).length ? ["✓ acknowledged"] : [];
   const flags = tile.flags.filter(flag => flag !== "simulated");
-  return [...new Set([...open, ...acknowledged, ...flags, ...tile.reasons, ...faults])].join(" · ");
+  const drowsiness = tile.drowsiness === null ? [] : [`drowsiness ${tile.drowsiness.toFixed(1)}`];
+  const reasons = tile.reasons.filter(reason => reason !== "drowsiness" || !drowsiness.length);
+  return [...new Set([...open, ...acknowledged, ...flags, ...reasons, ...faults, ...drowsiness])].join(" · ");
 }
 
 function draw(key) {
@@ -66,6 +68,7 @@ function draw(key) {
   setText(part(".name"), tile.console);
   drawClock(element, tile);
   setText(part(".word"), wordFor(tile.worst).toUpperCase());
+  part(".why").classList.toggle("drowsy", tile.worst === "normal" && tile.drowsiness >= HIGH_DROWSINESS);
   setText(part(".why"), whyOf(tile));
   const sensors = Object.entries(tile.sensors).map(([kind, status]) => `${kind.slice(0, 3)}${{ ok: "✓", poor: "!", lost: "✕" }[status] ?? "…"}`);
   setText(part(".sensors"), sensors.join(" "));

@@ -1,0 +1,1 @@
+"""From the shape of a person's blinks to how drowsy they are. See docs/drowsiness.md."""

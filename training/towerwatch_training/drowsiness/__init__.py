@@ -1,0 +1,1 @@
+"""Fits and validates the drowsiness model on tables of blinks."""
