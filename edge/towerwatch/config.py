@@ -1,18 +1,19 @@
 """One console's settings, from a TOML file and the command line."""
 
 import os
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
-from towerwatch.bus.settings import BrokerSettings
+from towerwatch.bus.settings import LOGIN_KEYS, BrokerSettings
 from towerwatch.errors import InputError, require_file
 from towerwatch.judgement.settings import PolicySettings
-from towerwatch.samples import SensorKind
+from towerwatch.samples import SENSOR_KINDS, SensorKind
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings, SourceSettings
 from towerwatch.strict import ConfigPath, Identifier, StrictModel, first_problem
 
@@ -22,6 +23,12 @@ else:
     import tomli as tomllib
 
 MAX_CONFIG_BYTES = 1_000_000
+MAX_CONSOLES = 2000
+SUPERVISOR = "supervisor"
+_FIRST_CONSOLE = "console-1"
+_MAX_DEPTH, _MAX_VALUES = 16, 500
+# The parser's memory grows with the square of a dotted key's length, so this is looked for beforehand.
+_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){{{_MAX_DEPTH}}}""")
 
 Table = dict[str, Any]
 
@@ -46,6 +53,8 @@ class ModelSettings(StrictModel):
     """A site's GEEF-Net (.onnx). On its own it is advisory."""
     calibrations: ConfigPath | None = None
     """A folder of GEEF-Nets calibrated per controller, each named `CONTROLLER.onnx`."""
+    drowsiness: ConfigPath | None = None
+    """A site's own drowsiness model (.json), in place of the bundled one."""
 
 
 class RecordingSettings(StrictModel):
@@ -53,6 +62,8 @@ class RecordingSettings(StrictModel):
     """A folder that gets a file for each start, or a file."""
     max_mb: float = Field(default=4000, gt=0)
     """Recording stops at this size, counting the recordings of earlier starts."""
+    retention_days: float | None = Field(default=None, ge=1, le=36_500)
+    """This console's recordings are deleted at this age, and a new file is begun about once a day."""
     faces: bool = False
     """Also store a picture of the face once a second."""
 
@@ -84,7 +95,7 @@ class BoardSettings(StrictModel):
 class ConsoleConfig(StrictModel):
     site: Identifier = "local"
     """The centre's name in topics."""
-    console: Identifier = "console-1"
+    console: Identifier = _FIRST_CONSOLE
     """This console's name in topics."""
     mains_hz: Annotated[Literal[50, 60], BeforeValidator(_unquoted)] | None = None
     """The mains frequency. Unset, both are dealt with."""
@@ -99,6 +110,11 @@ class ConsoleConfig(StrictModel):
     recording: RecordingSettings = RecordingSettings()
     wake: WakeSettings = WakeSettings()
     board: BoardSettings = BoardSettings()
+
+    @property
+    def folder(self) -> Path:
+        """Where this console keeps its own files."""
+        return self.state_dir / self.site / self.console
 
     @property
     def sources(self) -> dict[SensorKind, SourceSettings]:
@@ -118,43 +134,115 @@ def load_console(
     path: Path | None, console: str | None = None, overrides: Table | None = None
 ) -> ConsoleConfig:
     """The file's shared settings, then that console's entry, then `overrides`."""
-    shared, entries = read_site(path) if path else ({}, {})
-    if entries:
-        if console is None and len(entries) == 1:
-            (console,) = entries
-        if console not in entries:
-            wanted = f"has no console {console!r}" if console else "lists several consoles"
-            raise InputError(f"{path} {wanted}; give --console one of: {', '.join(entries)}")
-        shared = merge(shared, entries[console])
-    named = {} if console is None else {"console": console}
-    return validate_console(merge(shared, {**(overrides or {}), **named}), path)
+    return SiteFile(path).console(console, overrides)
 
 
-def read_site(path: Path) -> tuple[Table, dict[str, Table]]:
-    """The settings that all consoles share, and each console's own."""
+class SiteFile:
+    """The settings that all consoles share, each console's own, and those of the supervisor's commands."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.shared = _read_toml(path) if path else {}
+        self.entries: dict[str, Table] = self.shared.pop("consoles", {})
+        self._supervisor: Table = self.shared.pop(SUPERVISOR, {})
+        entries = self.entries
+        if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
+            raise InputError(f"config {path}: write each console as a table, [consoles.ID]")
+        if len(entries) > MAX_CONSOLES:
+            raise InputError(f"config {path} lists over {MAX_CONSOLES} consoles; split it by site")
+        if entries and any("console" in table for table in (self.shared, *entries.values())):
+            raise InputError(
+                f"config {path}: [consoles.ID] already names each console; remove the key 'console'"
+            )
+        if not isinstance(self._supervisor, dict) or self._supervisor.keys() - LOGIN_KEYS:
+            raise InputError(f"config {path}: [supervisor] takes only {', '.join(LOGIN_KEYS)}")
+        for table in (self.shared, self._supervisor, *entries.values()):
+            _require_modest(table, f"config {path}")
+
+    def console(
+        self, name: str | None, overrides: Table | None = None, as_supervisor: bool = False
+    ) -> ConsoleConfig:
+        if self.entries and name is None and len(self.entries) == 1:
+            (name,) = self.entries
+        if self.entries and name not in self.entries:
+            wanted = f"has no console {name!r}" if name else "lists several consoles"
+            raise InputError(f"{self.path} {wanted}; give --console one of: {', '.join(self.entries)}")
+        table = merge(self.shared, self.entries.get(name or "", {}))
+        if as_supervisor:
+            table = self._with_supervisors_login(table)
+        named = {} if name is None else {"console": name}
+        return validate_console(merge(table, {**(overrides or {}), **named}), self.path)
+
+    def whole_site(self, overrides: Table) -> ConsoleConfig:
+        """For the commands that concern no single console."""
+        table = merge(self._with_supervisors_login(merge({}, self.shared)), overrides)
+        # A shared sensor section is often incomplete without each console's own entry.
+        wanted = {key: value for key, value in table.items() if key not in SENSOR_KINDS}
+        try:
+            return validate_console(wanted, self.path)
+        except InputError as error:
+            if self.entries and not self._supervisor and ": broker: a " in str(error):
+                raise InputError(
+                    f"config {self.path} has a login for each console, but none for this command; "
+                    "add [supervisor] with its cert_file and key_file, or its username and password_file"
+                ) from None
+            raise
+
+    def _with_supervisors_login(self, table: Table) -> Table:
+        if not isinstance(broker := table.get("broker"), dict):
+            return table
+        if self._supervisor:
+            broker = {key: value for key, value in broker.items() if key not in LOGIN_KEYS} | self._supervisor
+        return table | {"broker": _named(broker, SUPERVISOR)}
+
+
+def _read_toml(path: Path) -> Table:
     if require_file(path, "config").stat().st_size > MAX_CONFIG_BYTES:
         raise InputError(f"config {path} is over {MAX_CONFIG_BYTES // 1_000_000} MB; name the TOML file")
     try:
-        shared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        if _DEEP_KEY.search(text):
+            raise InputError(f"config {path} has a key of over {_MAX_DEPTH} parts; correct it")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError(f"config {path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         repeated = " twice" in str(error) or "overwrite" in str(error)
         cause = "has a duplicate console id or key" if repeated else "is not valid TOML"
         raise InputError(f"config {path} {cause}: {error}; correct that line") from None
-    entries = shared.pop("consoles", {})
-    if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
-        raise InputError(f"config {path}: write each console as a table, [consoles.ID]")
-    if entries and any("console" in table for table in (shared, *entries.values())):
-        raise InputError(f"config {path}: [consoles.ID] already names each console; remove the key 'console'")
-    return shared, entries
+    except ValueError:
+        raise InputError(f"config {path} has a number that is too long; correct it") from None
+
+
+def _require_modest(table: Table, where: str) -> None:
+    """Refuses what TOML allows, but would overflow the stack, a float or a system call."""
+    level: list[Any] = [table]
+    for _ in range(_MAX_DEPTH):
+        if len(level) > _MAX_VALUES:
+            raise InputError(f"{where} has over {_MAX_VALUES} settings in a table; name the site's TOML file")
+        if any(isinstance(value, int) and value.bit_length() > 64 for value in level):
+            raise InputError(f"{where} has a number that is too long; correct it")
+        if any(isinstance(value, str) and "\0" in value for value in level):
+            raise InputError(f"{where} has a NUL character in a value; remove it")
+        nested = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [inner for values in nested if isinstance(values, list | ValuesView) for inner in values]
+    if level:
+        raise InputError(f"{where} is nested over {_MAX_DEPTH} deep; correct it")
+
+
+def _named(broker: Table, name: str) -> Table:
+    return {
+        key: value.replace("{console}", name) if isinstance(value, str) else value
+        for key, value in broker.items()
+    }
 
 
 def validate_console(table: Table, path: Path | None) -> ConsoleConfig:
+    table = merge({}, table)
+    if isinstance(table.get("broker"), dict):
+        table["broker"] = _named(table["broker"], str(table.get("console", _FIRST_CONSOLE)))
     try:
-        return ConsoleConfig.model_validate(
-            merge({}, table), context={"folder": path.parent if path else Path()}
-        )
+        return ConsoleConfig.model_validate(table, context={"folder": path.parent if path else Path()})
     except ValidationError as error:
         raise InputError(
             f"{f'config {path}' if path else 'settings'}: {first_problem(error, ConsoleConfig)}"
@@ -183,9 +271,10 @@ def parse_assignment(assignment: str) -> Table:
     if not equals or not key:
         raise InputError(f"--set {key}: write it as KEY=VALUE, such as policy.sleep_s=4")
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+        value = text if _DEEP_KEY.search(text) else tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
         value = text
     for name in reversed(key.split(".")):
         value = {name: value}
+    _require_modest(value, "settings: --set")
     return dict(value)

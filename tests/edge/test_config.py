@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from towerwatch.cli.options import console_config
-from towerwatch.config import load_console
+from towerwatch.config import SiteFile, load_console
 from towerwatch.errors import InputError
 
 SITE = """
@@ -72,11 +72,40 @@ def test_a_file_saved_by_notepad_reads_the_same(written):
         pytest.param("a = " + "[" * 5000, "not valid TOML", id="nested"),
         pytest.param("#" * 2_000_000, "over 1 MB", id="huge"),
         ("", "is empty"),
+        ("policy.sleep_s = 5000", "milliseconds, write 5"),
+        ("state_dir = '~no-such-user/x'", "nobody's home"),
+        ('state_dir = "a\\u0000b"', "NUL"),
+        ("[supervisor]\nurl = 'mqtt://localhost'", "takes only cert_file"),
+        pytest.param("mains_hz = " + "7" * 5000, "too long", id="digits"),
+        pytest.param("camera = 0x" + "f" * 5000, "too long", id="hexadecimal"),
+        pytest.param("k." * 100_000 + "k = 1", "over 16 parts", id="dotted"),
+        pytest.param("[" + '\'k\' . "\\"" .' * 50_000 + "k]", "over 16 parts", id="quoted"),
+        pytest.param("policy = " + "{a.b.c.d = " * 200 + "1" + "}" * 200, "nested over", id="inline"),
+        pytest.param("".join(f"k{n} = 1\n" for n in range(5000)), "over 500 settings", id="wide"),
+        pytest.param("".join(f"[consoles.c{n}]\n" for n in range(5000)), "over 2000 consoles", id="many"),
     ],
 )
 def test_a_bad_config_names_its_cause(written, text, words):
     with pytest.raises(InputError, match=words):
         load_console(written(text))
+
+
+TLS = "[broker]\nurl = 'mqtts://localhost'\n"
+
+
+def test_one_line_gives_every_console_and_the_supervisor_their_own_files(written, tmp_path):
+    site = SiteFile(written(TLS + "cert_file = '{console}.pem'\n[consoles.a]\n[consoles.b]"))
+    chosen = (site.console("b"), site.console("b", as_supervisor=True), site.whole_site({}))
+    assert [config.broker.cert_file.stem for config in chosen] == ["b", "supervisor", "supervisor"]
+
+
+def test_the_supervisor_has_a_login_of_their_own(written):
+    text = TLS + "key_credential = 'broker-key'\n[consoles.a]\nbroker.cert_file = 'a.pem'\n"
+    with pytest.raises(InputError, match=r"add \[supervisor\]"):
+        SiteFile(written(text)).whole_site({})
+    site = SiteFile(written(text + "[supervisor]\ncert_file = 'desk.pem'\nkey_file = 'desk.key'"))
+    assert site.whole_site({}).broker.key_file.name == "desk.key"
+    assert site.console("a").broker.cert_file.name == "a.pem"
 
 
 def test_other_encodings_are_refused_by_name(written):

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from towerwatch.strict import ConfigPath, Identifier, StrictModel
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
+LOGIN_KEYS = ("cert_file", "key_file", "key_credential", "username", "password_file", "password_credential")
 
 
 class BrokerSettings(StrictModel):

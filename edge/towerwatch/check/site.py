@@ -2,27 +2,27 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 from towerwatch.check.finding import Finding, failed
-from towerwatch.config import ConsoleConfig, Table, merge, validate_console
+from towerwatch.config import ConsoleConfig, SiteFile, Table, merge
 from towerwatch.errors import InputError
 
 # Such a name is given by each box to whatever is plugged into it.
 _NUMBERED_DEVICE = re.compile(r"csi:\d*|\w+:/dev/(video|tty[A-Za-z]*|rfcomm)\d+|\w+:/dev/\w+/by-path/.*")
 
 
-def check_site(path: Path, shared: Table, entries: dict[str, Table]) -> list[Finding]:
+def check_site(site: SiteFile, overrides: Table) -> list[Finding]:
+    path, entries = site.path, site.entries
     problems: defaultdict[str, list[str]] = defaultdict(list)
     consoles: list[ConsoleConfig] = []
-    for name, entry in entries.items():
+    for name in entries:
         try:
-            consoles.append(validate_console(merge(shared, entry | {"console": name}), path))
+            consoles.append(site.console(name, overrides))
         except InputError as error:
             problems[str(error).removeprefix(f"config {path}: ")].append(name)
     for console in consoles:
-        if not console.sources:
-            problems["no sensor is set; give it a camera, eeg or gaze"].append(console.console)
+        for problem in unfit_for_service(console):
+            problems[problem].append(console.console)
 
     findings = [
         failed(
@@ -34,6 +34,10 @@ def check_site(path: Path, shared: Table, entries: dict[str, Table]) -> list[Fin
     return findings or [
         Finding("config", "pass", f"{path}: {len(entries)} valid console{'s' * (len(entries) > 1)}")
     ]
+
+
+def unfit_for_service(console: ConsoleConfig) -> list[str]:
+    return console.policy.slips if console.sources else ["no sensor is set; give it a camera, eeg or gaze"]
 
 
 def _similar_ids(names: list[str]) -> list[Finding]:

@@ -42,10 +42,11 @@ def board(
     from towerwatch.board.feed import Feed
     from towerwatch.board.history import History
     from towerwatch.bus.login import read_login
-    from towerwatch.fleet.site import site_config
+    from towerwatch.config import SiteFile
     from towerwatch.loopback import HOST, listen
 
-    shared, listed = site_config(config, overrides(settings), broker)
+    site_file = SiteFile(config)
+    shared, listed = site_file.whole_site(overrides(settings, broker)), site_file.entries
     if bool(simulate) == bool(shared.broker):
         raise InputError(
             "give either --broker mqtt://HOST:PORT (or a --config that names one), or --simulate N"

@@ -36,7 +36,7 @@ def check(
 ) -> None:
     """Check a site file; with --console or a sensor, also this box. Each failure names its fix."""
     try:
-        findings, is_site = _check_site_file(config)
+        findings, is_site = _check_site_file(config, settings)
         on_box = not is_site or any((console, camera, eeg, gaze, broker, snapshot))
         if on_box and not _failures(findings):
             chosen = options.console_config(
@@ -50,6 +50,8 @@ def check(
             )
             if not chosen.sources:
                 raise InputError("no sensor is set; give --config, or one of --camera, --eeg and --gaze")
+            if slips := chosen.policy.slips:
+                raise InputError(slips[0])
             findings = findings or [Finding("config", "pass", f"the settings of {chosen.console} are valid")]
             if not config_only:
                 findings += _check_box(chosen, snapshot)
@@ -65,12 +67,12 @@ def check(
         raise typer.Exit(_CHECK_FAILED)
 
 
-def _check_site_file(path: Path | None) -> tuple[list[Finding], bool]:
+def _check_site_file(path: Path | None, settings: list[str] | None) -> tuple[list[Finding], bool]:
     from towerwatch.check.site import check_site
-    from towerwatch.config import read_site
+    from towerwatch.config import SiteFile
 
-    shared, entries = read_site(path) if path else ({}, {})
-    return (check_site(path, shared, entries), True) if path and entries else ([], False)
+    site = SiteFile(path)
+    return (check_site(site, options.overrides(settings)), True) if site.entries else ([], False)
 
 
 def _check_box(config: "ConsoleConfig", snapshot: Path | None) -> list[Finding]:

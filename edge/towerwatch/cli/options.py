@@ -48,13 +48,13 @@ RecordOption = Annotated[
 ]
 
 
-def overrides(settings: list[str] | None) -> "Table":
+def overrides(settings: list[str] | None, broker: str | None = None) -> "Table":
     from towerwatch.config import merge, parse_assignment
 
     table: Table = {}
     for assignment in settings or ():
         table = merge(table, parse_assignment(assignment))
-    return table
+    return table if broker is None else merge(table, {"broker": broker})
 
 
 def console_config(
@@ -71,11 +71,9 @@ def console_config(
     from towerwatch.config import load_console, merge
 
     given = source_overrides(camera=camera, eeg=eeg, gaze=gaze)
-    if broker is not None:
-        given["broker"] = broker
     if record:
         given["recording"] = {"path": new_recording(record)}
-    return load_console(config, console, merge(overrides(settings), given))
+    return load_console(config, console, merge(overrides(settings, broker), given))
 
 
 def new_recording(path: Path) -> Path:

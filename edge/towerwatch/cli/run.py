@@ -33,6 +33,8 @@ def run(
         raise InputError(
             "no sensor is set; give --camera 0, another of --camera, --eeg and --gaze, or --config"
         )
+    if slips := chosen.policy.slips:
+        raise InputError(slips[0])
 
     from towerwatch.cli.views import ChangeLines, JsonLines
     from towerwatch.runtime.live import LiveConsole, View, stop_on_signals

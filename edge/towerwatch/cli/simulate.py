@@ -33,13 +33,13 @@ def simulate(
     from towerwatch.bus.connection import check_connection
     from towerwatch.bus.embedded import embedded_broker
     from towerwatch.bus.settings import BrokerSettings
+    from towerwatch.config import SiteFile
     from towerwatch.fleet.progress import play_and_report
     from towerwatch.fleet.simulation import simulated_fleet
-    from towerwatch.fleet.site import site_config
 
     if not 1 <= consoles <= _MAX_CONSOLES:
         raise InputError(f"--consoles {consoles}: give a number from 1 to {_MAX_CONSOLES}")
-    shared, _ = site_config(config, overrides(settings), broker)
+    shared = SiteFile(config).whole_site(overrides(settings, broker))
     if shared.broker is None and consoles > _MAX_EMBEDDED_CONSOLES:
         raise InputError(f"the embedded broker serves up to {_MAX_EMBEDDED_CONSOLES} consoles; give --broker")
     # Each console would log the same outage; the status line reports it once.

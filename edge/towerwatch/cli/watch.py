@@ -21,14 +21,15 @@ def watch(
     Into a pipe or a file it prints a line for each change.
     """
     from towerwatch.bus.subscriber import Subscriber
+    from towerwatch.config import SiteFile
     from towerwatch.fleet.roster import Roster
-    from towerwatch.fleet.site import site_config
     from towerwatch.fleet.watching import watch_fleet
 
-    shared, listed = site_config(config, overrides(settings), broker)
+    site_file = SiteFile(config)
+    shared = site_file.whole_site(overrides(settings, broker))
     if shared.broker is None:
         raise InputError("there is no broker to watch; give --broker mqtt://HOST:PORT or --config")
     site = shared.site if "site" in shared.model_fields_set else "+"
-    roster = Roster(expected=((shared.site, console) for console in listed))
+    roster = Roster(expected=((shared.site, console) for console in site_file.entries))
     with suppress(KeyboardInterrupt), Subscriber(shared.broker, site) as subscriber:
         watch_fleet(subscriber, roster, math.inf if seconds is None else seconds)

@@ -2,15 +2,46 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from towerwatch.strict import StrictModel
 
-Seconds = Annotated[float, Field(gt=0, le=3600)]
-Share = Annotated[float, Field(gt=0, lt=1)]
+
+def _not_milliseconds(value: float) -> float:
+    if value > 3600:
+        raise ValueError(f"{value:g} is over an hour; if that is in milliseconds, write {value / 1000:g}")
+    return value
+
+
+def _not_a_percentage(value: float) -> float:
+    if value >= 1:
+        raise ValueError(f"a share is less than 1; for {value:g}%, write {value / 100:g}")
+    return value
+
+
+Seconds = Annotated[float, Field(gt=0), AfterValidator(_not_milliseconds)]
+Share = Annotated[float, Field(gt=0), AfterValidator(_not_a_percentage)]
 Criterion = Annotated[Literal["EM", "P70", "P80"], BeforeValidator(lambda name: str(name).upper())]
 
 _CLOSED_FRACTION = {"EM": 0.5, "P70": 0.7, "P80": 0.8}
+
+# Past each of these, several times its default, the rule comes too late to matter or never.
+_MOST_IN_SERVICE = {
+    "microsleep_s": 5,
+    "sleep_s": 15,
+    "slow_closure_s": 5,
+    "microsleeps": 20,
+    "slump_s": 60,
+    "reminder_s": 600,
+    "head_down_s": 300,
+    "perclos_threshold": 0.5,
+    "perclos_window_s": 600,
+    "drowsiness_threshold": 0.98,
+    "fusion_window_s": 900,
+    "fusion_share": 0.95,
+    "unknown_s": 30,
+    "unknown_alarm_s": 600,
+}
 
 
 class PolicySettings(StrictModel):
@@ -79,6 +110,33 @@ class PolicySettings(StrictModel):
     def closed_fraction(self) -> float:
         return _CLOSED_FRACTION[self.perclos_criterion]
 
+    @property
+    def slips(self) -> list[str]:
+        """The settings that switch an alarm off in effect. A replay may have them; a console may not."""
+        slips = [
+            f"policy.{key} = {getattr(self, key):g} switches its alarm off in effect; {self._remedy(key)}"
+            for key, most in _MOST_IN_SERVICE.items()
+            if getattr(self, key) > most
+        ]
+        for closure in ("microsleep", "slow_closure"):
+            count, each_s, window_s = (getattr(self, closure + end) for end in ("s", "_s", "_window_s"))
+            # Nobody's eyes are shut for half of the time without a graver alarm.
+            if not slips and count > 1 and count * each_s > window_s / 2:
+                slips.append(
+                    f"{count} closures of {each_s:g} s cannot come within policy.{closure}_window_s = "
+                    f"{window_s:g}; if that is in minutes, write {60 * window_s:g}"
+                )
+        return slips
+
+    def _remedy(self, key: str) -> str:
+        value, most, usual = getattr(self, key), _MOST_IN_SERVICE[key], type(self).model_fields[key].default
+        limits = f"the default is {usual:g}, and the most is {most:g}"
+        if key == "perclos_threshold":
+            return f"it is a share of time, not how far the lids close (perclos_criterion): {limits}"
+        if key.endswith("_s") and value / 1000 >= usual / 10:
+            return f"if that is in milliseconds, write {value / 1000:g}"
+        return limits
+
     @model_validator(mode="after")
     def _in_order(self) -> "PolicySettings":
         for shorter, longer in (
@@ -88,5 +146,7 @@ class PolicySettings(StrictModel):
             ("vacant_s", "handover_s"),
         ):
             if getattr(self, shorter) > getattr(self, longer):
-                raise ValueError(f"{shorter} must not exceed {longer} ({getattr(self, longer):g})")
+                raise ValueError(
+                    f"{shorter} must not exceed {longer} ({getattr(self, longer):g}); both are in seconds"
+                )
         return self

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.broker import Mosquitto, free_port
 from tests.support.commands import assert_refused, run
-from tests.support.console import write_clip
+from tests.support.console import record_shift, write_clip
 from towerwatch.check import box
 from towerwatch.check.site import check_site
-from towerwatch.config import load_console, read_site
+from towerwatch.config import SiteFile, load_console
 from towerwatch.simulator.shift import Shift
 from towerwatch.vision.classifier import EyeClassifier
 
@@ -19,7 +19,7 @@ AWAKE = Shift((("rested", 5.0),))
 def site_failures(tmp_path, text):
     path = tmp_path / "site.toml"
     path.write_text(text)
-    return [finding.detail for finding in check_site(path, *read_site(path)) if finding.status == "fail"]
+    return [finding.detail for finding in check_site(SiteFile(path), {}) if finding.status == "fail"]
 
 
 def checked(*arguments):
@@ -58,6 +58,37 @@ def test_every_consoles_mistake_is_listed(tmp_path):
     failures = site_failures(tmp_path, text)
     assert [failure.split(":")[0] for failure in failures] == ["a", "c/d", "b", "duplicate ids"]
     assert_refused(run("check", "--config", tmp_path / "site.toml"), "unknown key 'eg'", "eeg")
+
+
+def test_an_override_is_checked_for_every_console(tmp_path):
+    site_failures(tmp_path, "camera = 0\n[consoles.a]\n[consoles.b]")
+    assert_refused(run("check", "--config", tmp_path / "site.toml", "--set", "nonsense.key=1"), "nonsense")
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        ("microsleep_s = 1200\nsleep_s = 2500", "milliseconds, write 2.5"),
+        ("slow_closure_s = 800", "milliseconds, write 0.8"),
+        ("sleep_s = 30", "the default is 3,"),
+        ("perclos_threshold = 0.7", "perclos_criterion"),
+        ("microsleep_window_s = 5", "minutes, write 300"),
+        ("slow_closure_window_s = 2", "minutes, write 120"),
+        ("unknown_s = 600", "milliseconds, write 0.6"),
+        ("fusion_share = 0.99", "the most is 0.95"),
+    ],
+)
+def test_a_setting_that_switches_an_alarm_off_names_the_slip(tmp_path, policy, words):
+    site_failures(tmp_path, f"camera = 0\n[consoles.a]\n[consoles.b.policy]\n{policy}")
+    findings = check_site(SiteFile(tmp_path / "site.toml"), {})
+    assert any(finding.detail.startswith("b: ") and words in finding.fix for finding in findings)
+
+
+def test_such_a_setting_stops_a_console_but_not_a_recording_made_with_it(tmp_path):
+    for command in ("run", "check"):
+        assert_refused(run(command, "--gaze", "sim", "--set", "policy.sleep_s=3000"), "write 3")
+    record_shift(tmp_path / "old.mcap", AWAKE, gaze="sim", policy={"sleep_s": 3000})
+    assert run("replay", tmp_path / "old.mcap").returncode == 0
 
 
 def test_an_id_written_twice_is_refused(tmp_path):
