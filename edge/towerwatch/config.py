@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping, ValuesView
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -270,10 +271,10 @@ def parse_assignment(assignment: str) -> Table:
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals or not key:
         raise InputError(f"--set {key}: write it as KEY=VALUE, such as policy.sleep_s=4")
-    try:
-        value = text if _DEEP_KEY.search(text) else tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        value = text
+    value: Any = text
+    if not _DEEP_KEY.search(text):
+        with suppress(ValueError, RecursionError):
+            value = tomllib.loads(f"value = {text}")["value"]
     for name in reversed(key.split(".")):
         value = {name: value}
     _require_modest(value, "settings: --set")
