@@ -8,6 +8,11 @@ class InputError(Exception):
     """Something the user gave is unusable. The message is one line that names the cause and the fix."""
 
 
+def printable(text: str) -> str:
+    """One line in which a user's text cannot command the terminal: control characters are spelt out."""
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in " ".join(text.split()))
+
+
 def require_file(path: Path, what: str) -> Path:
     """Return `path` if it is a file with something in it. `what` is its role, such as "EEG file"."""
     if not path.exists():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from towerwatch.errors import InputError, require_file
 from towerwatch.files.contents import Contents
+from towerwatch.files.damage import Damage
 from towerwatch.sensors.settings import EegSettings, GazeSettings, SourceSettings
 
 _EDF_MAGIC = (b"0       ", b"\xffBIOSEMI")
@@ -16,14 +17,14 @@ _GAZE_FILES = (_NEON_GAZE, "gazedata.gz", "gaze.csv", "gaze_positions.csv")
 _FOLDER_FILES = ("recording.g3", "info.json")
 
 
-def read_file(path: Path, settings: SourceSettings) -> Contents:
+def read_file(path: Path, settings: SourceSettings, damage: Damage) -> Contents:
     if isinstance(settings, EegSettings):
         return _eeg(require_file(path, "EEG file"), settings)
     if isinstance(settings, GazeSettings):
         return _gaze(require_file(_gaze_file(path), "gaze file"), settings)
     from towerwatch.files import video
 
-    return video.read(require_file(path, "video"), getattr(settings, "pixel_aspect", None))
+    return video.read(require_file(path, "video"), getattr(settings, "pixel_aspect", None), damage)
 
 
 def _eeg(path: Path, settings: EegSettings) -> Contents:

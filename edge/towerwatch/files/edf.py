@@ -131,4 +131,4 @@ def _read(records: _Records, settings: EegSettings) -> Contents:
             times_s = np.add.outer(onsets_s - first_onsets_s[0], within_record_s).ravel() * stretch
             yield EegBlock(times_s, values(chunk) * scales, channels, rate_hz, rail_uv if is_rail else None)
 
-    return Contents(blocks, records.count * first.data_record_duration * stretch)
+    return Contents(blocks(), records.count * first.data_record_duration * stretch)

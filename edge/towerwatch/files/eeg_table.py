@@ -50,7 +50,7 @@ def read(path: Path, settings: EegSettings) -> Contents:
             yield from clock.place(block, chunk[:, -1] if counted else None)
         yield from clock.flush()
 
-    return Contents(lambda: none_before_zero(blocks()), table.estimated_rows / rate_hz)
+    return Contents(none_before_zero(blocks()), table.estimated_rows / rate_hz)
 
 
 def _timed(

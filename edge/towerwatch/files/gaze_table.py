@@ -45,9 +45,9 @@ def read(path: Path, settings: GazeSettings) -> Contents:
 
     head = next(iter(chunks()), None)
     if head is None:
-        return Contents(blocks, None)
+        return Contents(blocks(), None)
     columns.require_plausible(head[:, order])
-    return Contents(blocks, float(np.ptp(head[:, 0])) / len(head) * table.estimated_rows)
+    return Contents(blocks(), float(np.ptp(head[:, 0])) / len(head) * table.estimated_rows)
 
 
 def _table(path: Path, settings: GazeSettings) -> Table:

@@ -63,7 +63,7 @@ def read(folder: Path, settings: GazeSettings) -> Contents:
         np.memmap(gaze.parts[0][1], _STAMP, "r")[0],
         np.memmap(gaze.parts[-1][1], _STAMP, "r")[-1],
     )
-    return Contents(blocks, (int(last_ns) - int(first_ns)) * _NANOSECOND_S)
+    return Contents(blocks(), (int(last_ns) - int(first_ns)) * _NANOSECOND_S)
 
 
 def _eye_state_labels(folder: Path) -> list[str]:

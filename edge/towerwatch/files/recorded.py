@@ -1,68 +1,68 @@
 """Files and the simulator, read as fast as the caller asks."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.files.contents import Contents
+from towerwatch.files.damage import Damage
 from towerwatch.files.detect import read_file
 from towerwatch.samples import Frame, Sample, SensorKind
 from towerwatch.sensors.blocks import at_most, part
 from towerwatch.sensors.settings import SIMULATOR, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
 
-# Replay steps through a gap in full, so one wrong time stamp could keep it busy for days.
 _LONGEST_GAP_H = 24
 
 
-@dataclass(frozen=True)
 class Recorded:
-    """Each iteration starts again from time 0."""
+    """Each iteration starts again from time 0, and ends with one log line if the file is damaged."""
 
-    _contents: Contents
-    _label: str
-    _block_s: float
+    def __init__(self, read: Callable[[Damage], Contents], settings: SourceSettings, block_s: float) -> None:
+        self._read, self._settings, self._block_s = read, settings, block_s
+        self._started = [self._start()]
 
-    @property
-    def duration_s(self) -> float | None:
-        return self._contents.duration_s
+    def _start(self) -> tuple[Iterator[Sample], Damage]:
+        damage = Damage()
+        samples, self.duration_s = self._read(damage)
+        samples = (sample for sample in samples if isinstance(sample, Frame) or len(sample.times_s))
+        if (first := next(samples, None)) is None:
+            cause = f" ({damage})" if str(damage) else ""
+            raise InputError(
+                f"{self._settings.label} holds no {self._settings.kind} samples{cause}; record it again"
+            )
+        return chain([first], samples), damage
 
     def __iter__(self) -> Iterator[Sample]:
+        samples, damage = self._started.pop() if self._started else self._start()
         latest_s = 0.0
-        for sample in self._contents.read():
-            times_s = np.array([sample.time_s]) if isinstance(sample, Frame) else sample.times_s
-            if not len(times_s):
-                continue
-            steps_s = np.diff(times_s, prepend=latest_s)
-            if not (sound := (steps_s >= 0) & (steps_s <= _LONGEST_GAP_H * 3600)).all():
-                raise InputError(
-                    f"{self._label}: after {(times_s - steps_s)[sound.argmin()]:.1f} s its time goes back, "
-                    f"or on by over {_LONGEST_GAP_H} hours; cut the file there"
-                )
-            latest_s = times_s[-1]
+        for sample in samples:
             if isinstance(sample, Frame):
                 yield sample
-            else:
-                yield from at_most(sample, self._block_s)  # type: ignore[type-var]
+                continue
+            steps_s = np.diff(sample.times_s, prepend=latest_s)
+            if not (sound := (steps_s >= 0) & (steps_s <= _LONGEST_GAP_H * 3600)).all():
+                raise InputError(
+                    f"after {(sample.times_s - steps_s)[sound.argmin()]:.1f} s its time "
+                    f"goes back, or on by over {_LONGEST_GAP_H} hours; cut the file there"
+                )
+            latest_s = sample.time_s
+            yield from at_most(sample, self._block_s)  # type: ignore[type-var]
+        damage.report(self._settings.label)
 
 
 def open_recorded(settings: SourceSettings, shift: Shift | None = None, block_s: float = 0.25) -> Recorded:
-    """A file, or one pass of `shift`. Damage further into a file raises InputError when it is reached."""
+    """A file, or one pass of `shift`. A file that cannot be used raises InputError here."""
     if settings.driver == SIMULATOR:
-        shift = shift or nodding_off()
-        one_pass = partial(_one_pass, settings.kind, shift, block_s)
-        return Recorded(Contents(one_pass, shift.duration_s), settings.label, block_s)
+        return Recorded(partial(_one_pass, settings.kind, shift or nodding_off(), block_s), settings, block_s)
     if settings.path is None or settings.label != settings.source:
         raise InputError(
             f"{settings.label} is not a file; give a recording, or give `run` a device's address"
         )
-    recorded = Recorded(read_file(settings.path, settings), settings.label, block_s)
-    if settings.kind != "camera" and next(iter(recorded), None) is None:
-        raise InputError(f"{settings.label} holds no {settings.kind} samples; record it again")
-    return recorded
+    return Recorded(partial(read_file, settings.path, settings), settings, block_s)
 
 
 def simulated(kind: SensorKind, shift: Shift, block_s: float) -> Iterator[Sample]:
@@ -80,12 +80,14 @@ def simulated(kind: SensorKind, shift: Shift, block_s: float) -> Iterator[Sample
     return gaze_blocks(shift, block_s=block_s)
 
 
-def _one_pass(kind: SensorKind, shift: Shift, block_s: float) -> Iterator[Sample]:
-    for sample in simulated(kind, shift, block_s):
-        if isinstance(sample, Frame):
-            if sample.time_s < shift.duration_s:
+def _one_pass(kind: SensorKind, shift: Shift, block_s: float, _: Damage) -> Contents:
+    def samples() -> Iterator[Sample]:
+        for sample in simulated(kind, shift, block_s):
+            if not isinstance(sample, Frame):
+                yield part(sample, sample.times_s < shift.duration_s)  # type: ignore[type-var]
+            elif sample.time_s < shift.duration_s:
                 yield sample
-        else:
-            yield part(sample, sample.times_s < shift.duration_s)  # type: ignore[type-var]
-        if sample.time_s >= shift.duration_s:
-            return
+            if sample.time_s >= shift.duration_s:
+                return
+
+    return Contents(samples(), shift.duration_s)

@@ -12,6 +12,8 @@ from towerwatch.sensors.blocks import part
 _CLOCK_STEP_S = 0.5
 # Under half of Neon's 5 ms between samples.
 _SAME_MOMENT_S = 0.002
+# A longer step is a clock being set, as from the time since boot to the date.
+LONGEST_GAP_S = 24 * 3600.0
 # From 2001 to 2096.
 UNIX_TIME_S = (1e9, 4e9)
 

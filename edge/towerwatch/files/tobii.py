@@ -43,7 +43,7 @@ def read(path: Path, packed: bool) -> Contents:
     # The unpacker reads ahead, so the share of the file that is read only settles after a few chunks.
     sampled = [chunk for _, chunk in zip(range(4), chunks(), strict=False) if len(chunk[0].times_s)]
     duration_s = sampled[-1][0].time_s * path.stat().st_size / sampled[-1][1] if sampled else None
-    return Contents(lambda: (block for block, _ in chunks()), duration_s)
+    return Contents((block for block, _ in chunks()), duration_s)
 
 
 def _block(lines: list[bytes], lines_before: int, path: Path) -> GazeBlock:

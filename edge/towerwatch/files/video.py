@@ -1,75 +1,80 @@
-"""Video files, through OpenCV's FFmpeg."""
+"""Video files, through FFmpeg."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
-import cv2
+import av
 
 from towerwatch.errors import InputError
 from towerwatch.files.contents import Contents
+from towerwatch.files.damage import CUT_END, Damage
+from towerwatch.files.stamps import LONGEST_GAP_S
 from towerwatch.samples import Frame
-from towerwatch.sensors.opencv import capture, pixel_aspect, with_square_pixels
+from towerwatch.sensors.decoding import Grey, video_stream
 
-# FFmpeg will also draw a text file as if on a terminal.
-_TEXT_CODECS = (b"ansi", b"bint", b"xbin")
-# Bare H.264, H.265 and MJPEG hold no times. FFmpeg takes them for 25 fps, which would mistime every closure.
-_BARE_STREAM_STARTS = (b"\0\0\0\1", b"\xff\xd8")
-_FALLBACK_FPS = 30.0
-_DAMAGED_FRAMES_IN_A_ROW = 100
-# Containers round their length, and a sound track may outlast the picture.
+# FFmpeg will also show a still, and draw a text file as if on a terminal.
+_NOT_VIDEO = ("image2", "_pipe", "tty", "bin", "adf", "idf")
+# These hold no times. FFmpeg takes them for 25 fps, which would mistime every closure.
+_BARE_STREAMS = ("h264", "hevc", "mjpeg", "jpeg_pipe")
+_FALLBACK_FPS = 30
+# Containers round their length.
 _END_SLACK_S = 1.0
-_END_SLACK_FRACTION = 0.1
 
 
-def read(path: Path, aspect: float | None = None) -> Contents:
-    with path.open("rb") as file:
-        head = file.read(8)
-    _require_whole_riff(path, head)
-    with capture(str(path.resolve()), cv2.CAP_FFMPEG) as video:
-        codec = (int(video.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
-        fps = video.get(cv2.CAP_PROP_FPS)
-        fps = fps if fps > 0 else _FALLBACK_FPS
-        stated_s = max(video.get(cv2.CAP_PROP_FRAME_COUNT), 0) / fps
-        first_times_s = [] if codec in _TEXT_CODECS else list(islice(_grabs(video, fps), 2))
-    if len(first_times_s) < 2:
-        raise InputError(
-            f"{path} is not a video, or is cut short; give a whole video file such as MP4 or AVI"
-        )
-    if head.startswith(_BARE_STREAM_STARTS):
+def read(path: Path, aspect: float | None, damage: Damage) -> Contents:
+    refusal = InputError(
+        f"{path} is not a video, or is cut short; give a whole video file such as MP4 or AVI"
+    )
+    try:
+        with video_stream(str(path.resolve())) as stream:
+            kind, duration = stream.container.format.name, stream.container.duration
+    except (av.FFmpegError, LookupError, ValueError, AttributeError) as error:
+        raise refusal from error
+    if kind in _BARE_STREAMS:
         raise InputError(
             f"{path} is a bare stream that holds no times; "
             "give it its frame rate with `ffmpeg -r FPS -i FILE -c copy clip.mp4`"
         )
-    start_s = first_times_s[0]
-
-    def frames() -> Iterator[Frame]:
-        time_s = start_s
-        with capture(str(path.resolve()), cv2.CAP_FFMPEG) as video:
-            stated_aspect = pixel_aspect(video)
-            for time_s in _grabs(video, fps):
-                decoded, image = video.retrieve()
-                if decoded:
-                    yield Frame(time_s - start_s, with_square_pixels(image, aspect or stated_aspect))
-        if stated_s - time_s > max(_END_SLACK_S, _END_SLACK_FRACTION * stated_s):
-            raise InputError(f"{path} is cut short at {time_s:.1f} of its {stated_s:.1f} s; copy it again")
-
-    return Contents(frames, stated_s - start_s if stated_s > start_s else None)
+    if kind.endswith(_NOT_VIDEO):
+        raise refusal
+    return Contents(_frames(path, aspect, damage), duration and duration / av.time_base)
 
 
-def _grabs(video: cv2.VideoCapture, fps: float) -> Iterator[float]:
-    """Step through the frames that decode, and yield the time of each."""
-    time_s: float | None = None
-    # A damaged frame looks just like the end of the file, except that another frame follows it.
-    while any(video.grab() for _ in range(_DAMAGED_FRAMES_IN_A_ROW)):
-        stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        time_s = stamp_s if time_s is None or stamp_s > time_s else time_s + 1 / fps
-        yield time_s
+def _frames(path: Path, aspect: float | None, damage: Damage) -> Iterator[Frame]:
+    with video_stream(str(path.resolve())) as stream:
+        grey, period_s = Grey(stream, aspect), 1 / float(stream.guessed_rate or _FALLBACK_FPS)
+        time_s, before_s = -period_s, None
+        frames: Iterator[Any] = chain(_decoded(stream, damage), [None])
+        for frame, following in pairwise(frames):
+            stamp_s, after_s = frame.time or 0.0, (following or frame).time or 0.0
+            if following and before_s is not None and before_s < after_s and not before_s < stamp_s < after_s:
+                stamp_s = (before_s + after_s) / 2
+            step_s = period_s if before_s is None else stamp_s - before_s
+            if not 0 < step_s <= LONGEST_GAP_S:
+                damage.clock_jump(time_s)
+                step_s = period_s
+            time_s, before_s = round(time_s + step_s, 9), stamp_s
+            yield Frame(time_s, grey(frame))
 
 
-def _require_whole_riff(path: Path, head: bytes) -> None:
-    """An AVI file states its size, so it need not be played to the end to find it cut."""
-    magic, size = head[:4], int.from_bytes(head[4:], "little")
-    written_to_a_pipe = size == 2**32 - 1
-    if magic == b"RIFF" and not written_to_a_pipe and path.stat().st_size < size:
-        raise InputError(f"{path} is cut short at {path.stat().st_size} of its {size} bytes; copy it again")
+def _decoded(stream: Any, damage: Damage) -> Iterator[Any]:
+    container, reached_s = stream.container, 0.0
+    try:
+        # Every track is walked, since sound may outlast the picture.
+        for packet in container.demux():
+            if packet.pts is not None:
+                reached_s = max(reached_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            try:
+                yield from packet.decode() if packet.stream is stream else ()
+            except av.FFmpegError:
+                damage.note("damaged frames were left out", 1)
+    except (av.FFmpegError, IndexError):
+        damage.note(CUT_END)
+    start_s, stated_s = ((value or 0) / av.time_base for value in (container.start_time, container.duration))
+    if container.format.name == "avi":
+        stated_s = float(stream.frames * stream.time_base)
+    # Some containers count their length from 0, and others from their first frame.
+    if min(abs(stated_s - reached_s), start_s + stated_s - reached_s) > _END_SLACK_S:
+        damage.note(CUT_END, place=f"after {reached_s - start_s:.1f} of {stated_s:.1f} s")

@@ -69,7 +69,7 @@ def read(path: Path, settings: EegSettings | GazeSettings) -> Contents:
         return _gaze(track.stream, chunks, stamps, settings)
 
     rate_hz = settings.rate_hz or track.stream.rate_hz
-    return Contents(blocks, track.samples / rate_hz if rate_hz else None)
+    return Contents(blocks(), track.samples / rate_hz if rate_hz else None)
 
 
 def _gaze(

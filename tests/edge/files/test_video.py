@@ -1,5 +1,6 @@
 import subprocess
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -28,19 +29,96 @@ def test_every_frame_comes_with_its_time(tmp_path, name, codec):
     assert open_recorded(CameraSettings(source=str(path))).duration_s == pytest.approx(2.4)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.avi", "MJPG"), ("a.mp4", "mp4v"), ("a.mkv", "MJPG")])
-def test_a_cut_video_is_refused(tmp_path, name, codec):
-    path = write_video(tmp_path / name, codec=codec)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match="cut short"):
-        frames(path)
+def ffmpeg(*arguments):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+    return arguments[-1]
 
 
-def test_ffmpeg_adds_no_line_to_a_refusal(tmp_path, monkeypatch):
-    # In a process of its own, since OpenCV reads the level once.
+def ramp(folder, *options, name="ramp.mkv", dtype="u1", top=255):
+    """A second of a picture that is black on the left and `top` on the right."""
+    np.tile(np.linspace(0, top, 64).round().astype(dtype), (10, 48, 1)).tofile(folder / "raw")
+    form = "gray" if dtype == "u1" else "gray16le"
+    raw = ["-f", "rawvideo", "-pix_fmt", form, "-s", "64x48", "-r", 10, "-i", folder / "raw"]
+    return ffmpeg(*raw, *options, folder / name)
+
+
+@pytest.mark.parametrize(
+    ("options", "source"),
+    [
+        ("-c:v libx264 -qp 0 -pix_fmt yuv420p", {}),
+        ("-c:v libx264 -qp 0 -pix_fmt yuvj420p", {}),
+        ("-c:v libx264 -qp 0 -pix_fmt yuv420p10le", {}),
+        ("-c:v ffv1 -vf scale=out_range=full -color_range pc -pix_fmt yuv422p", {}),
+        ("-c:v ffv1 -pix_fmt yuv444p16le", {}),
+        ("-c:v ffv1 -pix_fmt gray", {}),
+        ("-c:v ffv1 -pix_fmt bgr0", {}),
+        ("-c:v rawvideo -pix_fmt yuyv422", {}),
+        ("-c:v ffv1", {"dtype": "<u2", "top": 1023}),
+        ("-c:v png", {"dtype": "<u2", "top": 4095}),
+        ("-c:v ffv1", {"dtype": "<u2", "top": 65535}),
+    ],
+)
+def test_every_range_and_depth_gives_the_same_full_range_grey(tmp_path, options, source):
+    image = frames(ramp(tmp_path, *options.split(), **source))[5].image
+    assert (image.shape, image.dtype) == ((48, 64), np.uint8)
+    np.testing.assert_allclose(image[20], np.linspace(0, 255, 64), atol=2)
+
+
+@pytest.mark.parametrize("turn_deg", [90, 180, 270])
+def test_a_phones_video_is_turned_as_a_player_turns_it(tmp_path, turn_deg):
+    flat = ramp(tmp_path, "-pix_fmt", "yuv420p", name="flat.mp4")
+    with av.open(str(flat)) as source, av.open(str(turned := tmp_path / "turned.mp4"), "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(turn_deg)
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.stream = stream
+            target.mux(packet)
+    shown = cv2.imread(
+        str(ffmpeg("-i", turned, "-frames:v", 1, tmp_path / "shown.png")), cv2.IMREAD_GRAYSCALE
+    )
+    assert not np.array_equal(frames(turned)[0].image, frames(flat)[0].image)
+    np.testing.assert_allclose(frames(turned)[0].image.astype(int), shown, atol=3)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
+def test_trimmed_late_and_outlasted_videos_are_whole(tmp_path, suffix, caplog):
+    whole = ffmpeg("-i", write_video(tmp_path / "a.avi"), "-pix_fmt", "yuv420p", "-g", 20, tmp_path / "a.mp4")
+    for options, counts in (
+        (["-ss", 3, "-i", whole], (20, 30)),
+        (["-i", whole, "-output_ts_offset", 100], (50,)),
+        (["-i", whole, "-f", "lavfi", "-i", "sine=d=12", "-c:a", "aac"], (50,)),
+    ):
+        times_s = [
+            frame.time_s for frame in frames(ffmpeg(*options, "-c:v", "copy", tmp_path / f"b.{suffix}"))
+        ]
+        assert len(times_s) in counts
+        assert times_s == pytest.approx(np.arange(len(times_s)) / 10)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mov"])
+def test_a_cut_video_is_read_up_to_the_cut(tmp_path, name, caplog):
+    path = ffmpeg(
+        "-i", write_video(tmp_path / "whole.avi"), "-c", "copy", "-movflags", "faststart", tmp_path / name
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    times_s = [frame.time_s for frame in frames(path)]
+    assert 20 < len(times_s) < 35
+    assert times_s == pytest.approx(np.arange(len(times_s)) / 10)
+    assert len(caplog.messages) == 1
+    assert "its end is cut off" in caplog.text
+
+
+def test_joined_videos_follow_each_other(tmp_path, caplog):
+    path = ramp(tmp_path, "-c:v", "libx264", "-pix_fmt", "yuv420p", name="a.ts")
+    path.write_bytes(2 * path.read_bytes())
+    assert [frame.time_s for frame in frames(path)] == pytest.approx(np.arange(20) / 10)
+    assert "jumps of its clock" in caplog.text
+
+
+def test_ffmpeg_adds_no_line_to_a_refusal(tmp_path):
     path = write_video(tmp_path / "a.mp4", codec="mp4v")
     path.write_bytes(path.read_bytes()[:1000])
-    monkeypatch.delenv("OPENCV_FFMPEG_LOGLEVEL", raising=False)
     assert_refused(run("replay", "--camera", path), "cut short")
 
 
@@ -72,9 +150,7 @@ def test_real_clips_keep_their_true_times(real_data):
 def test_a_squeezed_picture_gets_its_shape_back_and_its_sleep_is_seen(tmp_path, stated, setting):
     squeezed = tmp_path / "squeezed.mp4"
     squeeze = ["-vf", f"scale=160:240,setsar={stated}", "-qscale:v", "2", "-c:v", "mpeg4"]
-    subprocess.run(
-        ["ffmpeg", "-v", "error", "-i", write_clip(tmp_path / "a.avi"), *squeeze, squeezed], check=True
-    )
+    ffmpeg("-i", write_clip(tmp_path / "a.avi"), *squeeze, squeezed)
     read = list(open_recorded(CameraSettings(source=str(squeezed), pixel_aspect=setting)))
     assert read[0].image.shape[:2] == (240, 320)
     assert judge(measure(read)).worst == "asleep"

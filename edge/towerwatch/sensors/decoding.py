@@ -1,0 +1,71 @@
+"""Decoding video to full-range grey. The brightness plane is taken as it is, so no colour is converted."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+from towerwatch.samples import Image
+from towerwatch.sensors.opencv import with_square_pixels
+
+_MOST_PIXELS = 8192 * 8192
+_WILDEST_ASPECT = 4
+_FULL_RANGE = 2
+_BLACK, _WHITE = 16, 235
+_FEWEST_DEEP_BITS = 10
+_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+
+
+@contextmanager
+def video_stream(address: str, **options: Any) -> Iterator[Any]:
+    """The first video stream, set to decode on one thread. Raises av.FFmpegError, or IndexError for none.
+
+    The error's text holds the address, password and all; its `strerror` does not.
+    """
+    with av.open(address, **options) as container:
+        stream = container.streams.video[0]
+        stream.codec_context.thread_count = 1
+        stream.codec_context.options = {"max_pixels": str(_MOST_PIXELS)}
+        yield stream
+
+
+class Grey:
+    """Turns one stream's frames into upright pictures with square pixels."""
+
+    def __init__(self, stream: Any, aspect: float | None) -> None:
+        stated = float(stream.sample_aspect_ratio or 1)
+        self._aspect = aspect
+        self._stated_aspect = stated if 1 / _WILDEST_ASPECT <= stated <= _WILDEST_ASPECT else 1.0
+        self._rotation_deg: int | None = None
+        self._used_bits = _FEWEST_DEEP_BITS
+
+    def __call__(self, frame: Any) -> Image:
+        if self._rotation_deg is None:
+            self._rotation_deg = round(frame.rotation) % 360
+        image, aspect = self._brightness(frame), self._stated_aspect
+        if self._rotation_deg in _TURNS:
+            image = cv2.rotate(image, _TURNS[self._rotation_deg])
+            aspect = 1 / aspect if self._rotation_deg % 180 else aspect
+        return with_square_pixels(image, self._aspect or aspect)
+
+    def _brightness(self, frame: Any) -> Any:
+        form = frame.format
+        if form.is_big_endian or not form.name.startswith(("yuv", "gray", "nv")) or "f" in form.name:
+            frame = frame.reformat(format="gray16le" if form.components[0].bits > 8 else "gray")
+            form = frame.format
+        bits, plane = form.components[0].bits, frame.planes[0]
+        image = np.frombuffer(plane, "<u2" if bits > 8 else "u1").reshape(plane.height, -1)[:, : plane.width]
+        limited = frame.color_range != _FULL_RANGE and not form.name.startswith(("yuvj", "gray"))
+        if bits == 16:
+            # Infrared cameras put 10 or 12 bits in 16, which would look black.
+            bits = self._used_bits = max(self._used_bits, int(image.max()).bit_length())
+            limited &= bits == 16
+        if bits == 8 and not limited:
+            return image
+        gain = 255 / (_WHITE - _BLACK) if limited else 1
+        return cv2.addWeighted(
+            image, gain / 2 ** (bits - 8), image, 0, -_BLACK * gain * limited, dtype=cv2.CV_8U
+        )
