@@ -6,9 +6,10 @@ from typing import Any
 
 import typer
 
-from towerwatch.errors import InputError
+from towerwatch.errors import InputError, printable
 
 BAD_INPUT = 2
+_MOST_PICTURE_PIXELS = 2**25
 # typer exports only this subclass of the error that its parser raises.
 _UsageError: Any = typer.BadParameter.__base__
 
@@ -26,6 +27,8 @@ def new_app(summary: str) -> typer.Typer:
 
 def run_app(app: typer.Typer, name: str, extra: str | None = None) -> None:
     """Run a command line. Bad input, or a missing library of `extra`, is one line on stderr and exit 2."""
+    # A small file can unpack to a vast picture. OpenCV reads its limit once, when it loads.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(_MOST_PICTURE_PIXELS))
     try:
         sys.exit(app(prog_name=name, standalone_mode=False) or 0)
     except _UsageError as error:
@@ -49,5 +52,5 @@ def run_app(app: typer.Typer, name: str, extra: str | None = None) -> None:
 
 
 def _refuse(name: str, message: str) -> None:
-    print(f"{name}: {' '.join(message.split())}", file=sys.stderr)
+    print(f"{name}: {printable(message)}", file=sys.stderr)
     sys.exit(BAD_INPUT)

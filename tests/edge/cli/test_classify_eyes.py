@@ -1,5 +1,7 @@
 import csv
 
+import numpy as np
+
 from tests.support.commands import assert_refused, run
 from tests.support.eye_crops import eye_picture, write_crops, write_picture
 
@@ -22,3 +24,15 @@ def test_a_damaged_picture_leaves_no_half_table(tmp_path):
     result = run("classify-eyes", tmp_path)
     assert_refused(result, "b.png")
     assert result.stdout == ""
+
+
+def test_a_small_file_of_a_vast_picture_is_not_unpacked(tmp_path):
+    write_picture(tmp_path / "vast.png", np.zeros((6000, 6000), np.uint8))
+    assert_refused(run("classify-eyes", tmp_path), "vast.png", "megapixels")
+
+
+def test_names_cannot_command_the_terminal(tmp_path):
+    write_crops(tmp_path, ["\x1b[31m\x9ba.png"])
+    assert "\\x1b[31m\\x9ba.png" in run("classify-eyes", tmp_path).stdout
+    (tmp_path / "\x1b]0;b\x07.png").touch()
+    assert_refused(run("classify-eyes", tmp_path), "\\x1b]0;b\\x07.png")

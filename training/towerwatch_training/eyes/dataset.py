@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from towerwatch.errors import InputError
 from towerwatch.samples import Image
 from towerwatch.vision.classifier import to_crop
-from towerwatch.vision.pictures import read_pictures
+from towerwatch.vision.crop_files import read_pictures
 
 SOURCE_PX = 40
 """Augmentation works from this size, so that zooming in keeps some detail."""

@@ -1,4 +1,6 @@
 import shutil
+import zipfile
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 
 from tests.support.eye_crops import eye_picture, write_crops, write_picture
 from towerwatch.errors import InputError
-from towerwatch.vision.pictures import read_pictures
+from towerwatch.vision.crop_files import read_pictures
 
 
 def test_a_folder_and_its_zip_give_the_same_pictures_and_no_litter(tmp_path):
@@ -50,3 +52,16 @@ def test_sources_without_pictures_are_refused(tmp_path):
     for name, words in (("", "no pictures"), ("absent", "does not exist"), ("cut.zip", "whole")):
         with pytest.raises(InputError, match=words):
             list(read_pictures(tmp_path / name))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
+def test_a_zip_with_any_byte_changed_is_read_rightly_or_refused(tmp_path, method):
+    picture, path = eye_picture(closed=False, side_px=8), tmp_path / "crops.zip"
+    with zipfile.ZipFile(path, "w", method) as archive:
+        archive.writestr("a.png", cv2.imencode(".png", picture)[1].tobytes())
+    whole = path.read_bytes()
+    assert np.array_equal(dict(read_pictures(path))["a.png"], picture)
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0xC1]) + whole[at + 1 :])
+        with suppress(InputError):
+            assert all(np.array_equal(read, picture) for _, read in read_pictures(path))

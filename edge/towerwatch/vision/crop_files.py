@@ -1,21 +1,24 @@
 """Reading a folder or a zip of eye crops."""
 
+import lzma
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import cv2
 import numpy as np
 
-from towerwatch.errors import InputError, require_file
+from towerwatch.errors import InputError, printable, require_file
 from towerwatch.progress import progress_bar
 from towerwatch.quiet import muted_stderr
 from towerwatch.samples import Image
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
 LARGEST_FILE_BYTES = 64 * 2**20
+_PIECE_BYTES = 4096
 
 
 def read_pictures(source: Path) -> Iterator[tuple[str, Image]]:
@@ -36,13 +39,24 @@ def read_pictures(source: Path) -> Iterator[tuple[str, Image]]:
     require_file(source, "folder or zip of eye crops")
     try:
         with zipfile.ZipFile(source) as archive:
+            if any(entry.compress_type == zipfile.ZIP_BZIP2 for entry in archive.infolist()):
+                raise InputError(f"{source} is packed with bzip2, which has no bound on memory; unpack it")
             yield from _decode(
-                source, archive.namelist(), lambda name: archive.getinfo(name).file_size, archive.read
+                source,
+                archive.namelist(),
+                lambda name: archive.getinfo(name).file_size,
+                partial(_unpacked, archive),
             )
-    except (zipfile.BadZipFile, zlib.error, RuntimeError):
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError, OSError):
         raise InputError(
             f"{source} is neither a folder nor a whole, unencrypted zip; name one that holds eye crops"
         ) from None
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    # In small pieces, since an entry may unpack to far more than it states.
+    with archive.open(name) as entry:
+        return b"".join(iter(partial(entry.read, _PIECE_BYTES), b""))
 
 
 def _is_picture(name: str) -> bool:
@@ -57,12 +71,14 @@ def _decode(
     names = sorted(filter(_is_picture, names))
     if not names:
         raise InputError(f"{source} holds no pictures; give it eye crops as {', '.join(SUFFIXES)}")
-    with progress_bar(f"Reading {source.name}", len(names)) as done:
+    with progress_bar(printable(f"Reading {source.name}"), len(names)) as done:
         for count, name in enumerate(names, start=1):
             usable = 0 < size_of(name) <= LARGEST_FILE_BYTES
             picture = _grey(read(name)) if usable else None
             if picture is None:
-                raise InputError(f"{name} in {source} is empty, damaged or over 64 MB; remove or replace it")
+                raise InputError(
+                    f"{name} in {source} is empty, damaged, or over 64 MB or 33 megapixels; remove it"
+                )
             yield name, picture
             done(count)
 
