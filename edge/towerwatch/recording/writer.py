@@ -53,7 +53,7 @@ class Recorder:
         start_s: float,
         wall_start_s: float,
         patient: bool,
-        dated: bool = True,
+        **origin: bool,
     ) -> None:
         self._config, self._patient = config, patient
         self._header = Header(
@@ -63,7 +63,7 @@ class Recorder:
             wall_start_s=wall_start_s,
             settings=_settings_for_replay(config),
             feature_names=FEATURE_NAMES,
-            dated=dated,
+            **origin,
         )
         self._room_bytes = config.recording.max_mb * 1e6 - _FOOTER_BYTES
         self._over_cap = f"it reached recording.max_mb ({config.recording.max_mb:g})"
