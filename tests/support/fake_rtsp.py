@@ -1,7 +1,6 @@
 """An RTSP server with one track, and a network camera built on it."""
 
 import base64
-import os
 import re
 import socket
 import struct
@@ -12,9 +11,6 @@ import numpy as np
 
 from tests.support.fake_device import LOOPBACK, QUICK, FakeServer
 from towerwatch.sensors.settings import CameraSettings
-
-# OpenCV reads this once, and the fakes use FFmpeg before the product has had its say.
-os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
 
 CLOCK_HZ = 90_000
 _PAYLOAD_TYPE = 96
@@ -110,6 +106,7 @@ class FakeNetworkCamera(FakeRtsp):
     def __init__(self, folder, login=None):
         super().__init__(login)
         self.mute = False
+        self.garbled = 0
         path = folder / "picture.m4v"
         writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 25, self.SIZE_PX)
         writer.write(np.full((*self.SIZE_PX[::-1], 3), self.LEVEL, np.uint8))
@@ -127,4 +124,5 @@ class FakeNetworkCamera(FakeRtsp):
     def play(self, track):
         for numbers in self.due_samples(self.FPS):
             for number in () if self.mute else numbers:
-                track.packet(number / 25, self._picture)
+                track.packet(number / 25, b"\xff" * 99 if self.garbled else self._picture)
+                self.garbled = max(self.garbled - 1, 0)

@@ -1,4 +1,4 @@
-"""Devices on a pseudo-terminal: a serial eye tracker and an OpenBCI Cyton."""
+"""Devices on a pseudo-terminal: a serial eye tracker and two EEG boards."""
 
 import os
 import select
@@ -99,3 +99,17 @@ class FakeCyton(FakePort):
                     os.set_blocking(self._ours, True)
                     self.write(waiting)
                     waiting = b""
+
+
+class FakeKnight(FakePort):
+    """NeuroPawn's board streams from the start, but a channel gives zeros until it is switched on."""
+
+    def settings(self):
+        return EegSettings(source="brainflow:neuropawn_knight", serial_port=str(self.port), **QUICK_BATCHES)
+
+    def talk(self):
+        heard = b""
+        for numbers in self.due_samples(125):
+            heard += self.read()
+            values = b"".join(bytes([0, b"chon_%d_12" % channel in heard]) for channel in range(1, 9))
+            self.write(b"".join(bytes([0xA0, number % 256]) + values + b"\0\0\xc0" for number in numbers))

@@ -17,11 +17,10 @@ from towerwatch.runtime.advice import advice
 from towerwatch.runtime.models import Models
 from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame, Image, SensorFault, SensorKind
+from towerwatch.sensors.reconnector import NO_DATA
 from towerwatch.signals.windows import WindowStream
 
 _LISTEN_S: dict[SensorKind, float] = {"camera": 3.0, "eeg": 6.0, "gaze": 6.0}
-# With start-up, the whole check stays under 20 s.
-_GIVE_UP_S = 14.0
 # Long enough for a driver's retries to show that a first failure was not a passing one.
 _FAULT_STANDS_S = 3.0
 _POLL_S = 0.1
@@ -56,10 +55,14 @@ class Trial:
             left, top, right, bottom = (max(round(edge), 0) for edge in seen.face_box_px)
             self.face_levels.append(float(np.median(frame.image[top : bottom + 1 : 4, left : right + 1 : 4])))
 
-    def has_heard(self, kind: SensorKind, now_s: float) -> bool:
+    def has_heard(self, kind: SensorKind, now_s: float, give_up_s: float) -> bool:
         if kind in self.first_s:
             return now_s - self.first_s[kind] >= _LISTEN_S[kind]
-        return kind in self.faults and now_s - self.faults[kind].time_s >= _FAULT_STANDS_S
+        fault = self.faults.get(kind)
+        # A headset that is still pairing has as long here as it has in service.
+        if fault and not fault.detail.endswith(NO_DATA):
+            return now_s >= min(fault.time_s + _FAULT_STANDS_S, give_up_s)
+        return now_s >= give_up_s
 
 
 def listen(config: ConsoleConfig, models: Models) -> Trial:
@@ -75,8 +78,13 @@ def listen(config: ConsoleConfig, models: Models) -> Trial:
             except InputError as error:
                 trial.faults[kind] = SensorFault(start_s, kind, str(error))
         sensors = stack.enter_context(LiveSensors(sources))
-        while (now_s := time.monotonic()) - start_s < _GIVE_UP_S:
-            waiting = [kind for kind in sources if not trial.has_heard(kind, now_s)]
+        while True:
+            now_s = time.monotonic()
+            waiting = [
+                kind
+                for kind, source in sources.items()
+                if not trial.has_heard(kind, now_s, start_s + source.connect_s)
+            ]
             if not waiting:
                 break
             for sample in sensors.take(_POLL_S):

@@ -1,9 +1,7 @@
 """What a driver is. To add a sensor, write `drivers/NAME.py`; users then give `NAME:ADDRESS`."""
 
-import pkgutil
 import threading
 from collections.abc import Generator
-from importlib import import_module
 from typing import Any, Protocol, cast
 
 from towerwatch.errors import InputError
@@ -17,7 +15,10 @@ class DeviceError(Exception):
 
 
 class Driver(Protocol):
-    """A module. It imports its device's library inside `stream`, so that a missing one is only a fault."""
+    """A module. It imports its device's library inside `stream`, so that a missing one is only a fault.
+
+    It may also hold `Options`, `PORT`, `RELEASE_S`, `identify`, `is_simulated` and `load` (docs/sensors.md).
+    """
 
     KINDS: tuple[SensorKind, ...]
 
@@ -32,17 +33,18 @@ class Driver(Protocol):
 
 
 def find_driver(settings: SourceSettings) -> Driver:
-    names = [module.name for module in pkgutil.iter_modules(drivers.__path__)]
-    if settings.driver not in names or settings.kind not in _load(str(settings.driver)).KINDS:
-        suitable = ", ".join(f"{name}:" for name in names if settings.kind in _load(name).KINDS)
+    driver = drivers.load(settings.driver)
+    if driver is None or settings.kind not in driver.KINDS:
+        suitable = ", ".join(f"{name}:" for name, _ in drivers.of_kind(settings.kind))
         raise InputError(
             f"{settings.label} is neither a file nor a source of {settings.kind}; "
             f"give a file, {SIMULATOR} or one of {suitable}"
         )
-    driver = _load(str(settings.driver))
     driver.prepare(settings)
-    return driver
+    return cast(Driver, driver)
 
 
-def _load(name: str) -> Driver:
-    return cast(Driver, import_module(f"{drivers.__name__}.{name}"))
+def load_library(settings: SourceSettings) -> None:
+    """Raises DeviceError if the software that this source needs is missing. It opens no device."""
+    if load := getattr(drivers.load(settings.driver), "load", None):
+        load()

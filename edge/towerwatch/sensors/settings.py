@@ -1,15 +1,26 @@
-"""How a user names a source and its options."""
+"""How a user names a source, and the settings that are not one driver's own."""
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 from zlib import crc32
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_serializer, field_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+from typing_extensions import Self
 
 from towerwatch.samples import SensorKind
-from towerwatch.strict import ConfigPath, StrictModel
+from towerwatch.sensors import drivers
+from towerwatch.strict import StrictModel
 
 SIMULATOR = "sim"
 MAX_RATE_HZ = 20_000.0
@@ -19,16 +30,11 @@ _LOCAL_HOSTS = re.compile(r"(localhost|127\.[\d.]+|\[::1\])([:/]|$)")
 _LOGIN = re.compile(r":.*@", re.DOTALL)
 _HIDDEN = "***"
 _SMALLEST_SEAT = 0.0999
-_USUAL_PORTS = {"rtsp": ":554", "tobii": ":80", "neon": ":8080"}
-_SYNTHETIC_BOARDS = ("synthetic", "synthetic_board", "-1")
 
 
 def _split(source: str) -> tuple[str | None, str]:
     """The driver's name and its address; a file has no driver."""
-    if source.isdecimal():
-        return "v4l2", f"/dev/video{int(source)}"
-    if source.startswith(("/dev/video", "/dev/v4l/")):
-        return "v4l2", source
+    source = drivers.spelled_out(source)
     if source.lower() == SIMULATOR:
         return SIMULATOR, ""
     named = _SCHEME.fullmatch(source)
@@ -56,10 +62,27 @@ def _unit_spelling(value: object) -> object:
     return spellings.get(value.lower(), value) if isinstance(value, str) else value
 
 
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_AS_TYPED = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, hide_input_in_errors=True)
+
+
+class Identity(NamedTuple):
+    name: str | None
+    box_local: bool
+
+
+class DriverOptions(StrictModel):
+    """The base of a driver's `Options`, whose keys users write beside `source`."""
+
+    model_config = _AS_TYPED
+
+    @classmethod
+    def of(cls, settings: "SourceSettings") -> Self:
+        return cls.model_construct(**settings.model_extra or {})
+
+
 class SourceSettings(StrictModel):
-    model_config = ConfigDict(
-        coerce_numbers_to_str=True, str_strip_whitespace=True, hide_input_in_errors=True
-    )
+    model_config = _AS_TYPED | ConfigDict(extra="allow")
     kind: ClassVar[SensorKind]
 
     source: str = Field(min_length=1, repr=False)
@@ -70,6 +93,31 @@ class SourceSettings(StrictModel):
     """How long a device may take from being opened to its first sample."""
     retry_s: float = Field(default=5.0, gt=0, le=600)
     """The longest wait between attempts to reconnect. The first wait is a sixteenth of it."""
+
+    @classmethod
+    def _driver_options(cls, first: str | None = None) -> Iterator[type[DriverOptions]]:
+        return (getattr(driver, "Options", DriverOptions) for _, driver in drivers.of_kind(cls.kind, first))
+
+    @classmethod
+    def extra_keys(cls) -> list[str]:
+        return [key for options in cls._driver_options() for key in options.model_fields]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_driver_options(cls, given: Any, info: ValidationInfo) -> Any:
+        """Another driver's key is allowed, since a console or `--eeg sim` may replace only the source."""
+        if not isinstance(given, dict) or given.keys() <= cls.model_fields.keys():
+            return given
+        unclaimed = {key: value for key, value in given.items() if key not in cls.model_fields}
+        for options in cls._driver_options(first=_split(str(given.get("source")))[0]):
+            own = {key: unclaimed.pop(key) for key in options.model_fields if key in unclaimed}
+            checked = options.model_validate(own, context=info.context) if own else None
+            given = given | {key: getattr(checked, key) for key in own}
+            if not unclaimed:
+                break
+        # This model has no keys, so it refuses those that are left.
+        DriverOptions.model_validate(unclaimed)
+        return given
 
     @field_validator("source")
     @classmethod
@@ -104,44 +152,53 @@ class SourceSettings(StrictModel):
         if self.driver is None:
             mistyped_url = _LOGIN.search(self.source) and not os.path.lexists(self.source)
             return _HIDDEN if mistyped_url else self.source
-        if self.driver == "rtsp" or self.address.startswith("//") or _LOGIN.search(self.source):
-            return f"{self.driver}://{_host_and_rest(self.address)[0]}"
+        host = _host_and_rest(self.address)[0]
+        is_url = self.address.startswith("//") or (host != self.address and self._ask_driver("PORT"))
+        if is_url or _LOGIN.search(self.source):
+            return f"{self.driver}://{host}"
         return self.source
 
     @property
     def simulated(self) -> bool:
-        return self.driver == SIMULATOR
+        is_simulated = self._ask_driver("is_simulated")
+        return is_simulated(self) if is_simulated else self.driver == SIMULATOR
 
     @property
     def identity(self) -> str | None:
         """Equal for two sources that are the same sensor. None for files and simulators."""
-        if self.driver is None or self.simulated:
-            return None
-        if self.address.startswith("/dev/"):
-            return f"{self.driver}:{os.path.realpath(self.address)}"
-        if self.driver == "lsl":
-            return self.source
-        host, rest = _host_and_rest(self.address)
-        identity = f"{self.driver}:{host.lower().removesuffix(_USUAL_PORTS.get(self.driver, ''))}"
-        # One recorder serves many cameras, told apart by the path, which may also hold a password.
-        return f"{identity}#{crc32(rest.encode()) & 0xFFFF:x}" if rest.strip("/") else identity
+        return self._identify().name
 
     @property
     def box_local(self) -> bool:
         """The identity means another sensor on every box, as `/dev/video0` does."""
-        on_loopback = _LOCAL_HOSTS.match(_host_and_rest(self.address)[0].lower())
-        return self.driver in ("v4l2", "csi", "serial") or bool(on_loopback)
+        return self._identify().box_local
+
+    def _identify(self) -> Identity:
+        if self.driver is None or self.simulated:
+            return Identity(None, box_local=False)
+        if identify := self._ask_driver("identify"):
+            return Identity(*identify(self))
+        if re.match("/[^/]", self.address) and not self._ask_driver("PORT"):
+            return Identity(f"{self.driver}:{os.path.realpath(self.address)}", box_local=True)
+        host, rest = _host_and_rest(self.address)
+        name = f"{self.driver}:{host.lower().removesuffix(':' + str(self._ask_driver('PORT')))}"
+        # One recorder serves many cameras, told apart by the path, which may also hold a password.
+        name += f"#{crc32(rest.encode()) & 0xFFFF:x}" if rest.strip("/") else ""
+        return Identity(name, box_local=bool(_LOCAL_HOSTS.match(host.lower())))
+
+    def _ask_driver(self, name: str) -> Any:
+        return getattr(drivers.load(self.driver), name, None)
 
 
 class CameraSettings(SourceSettings):
     kind: ClassVar[SensorKind] = "camera"
 
     width_px: int = Field(default=640, ge=64, le=8192)
-    """The picture width asked of a V4L2 or CSI camera."""
+    """The picture width asked of a camera."""
     height_px: int = Field(default=480, ge=64, le=8192)
-    """The picture height asked of a V4L2 or CSI camera."""
+    """The picture height asked of a camera."""
     fps: int = Field(default=30, ge=1, le=240)
-    """The frame rate asked of a V4L2 or CSI camera."""
+    """The frame rate asked of a camera."""
     pixel_format: Literal["GREY", "Y10", "Y16", "YUYV", "MJPG"] | None = None
     """The format asked of a V4L2 camera; by default OpenCV chooses."""
     pixel_aspect: float | None = Field(default=None, ge=0.25, le=4)
@@ -170,57 +227,18 @@ class SignalSettings(SourceSettings):
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     """The unit of a table's time column, where neither its name nor its values tell."""
     stream: str | None = None
-    """The name of the stream to read from an XDF file that holds several."""
-    lsl_peers: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    """The hosts on which to look for an LSL stream. By default only this machine is asked."""
+    """The name of the stream to read, where the source has several."""
 
 
 class EegSettings(SignalSettings):
     kind: ClassVar[SensorKind] = "eeg"
 
-    channels: Annotated[tuple[str, ...] | None, BeforeValidator(_listed)] = None
+    channels: Names | None = None
     """The scalp position of each channel, in the source's order; `-` leaves a channel out."""
     unit: Annotated[Literal["uV", "mV", "V"] | None, BeforeValidator(_unit_spelling)] = None
     """The unit of the values, where the source states none or a wrong one."""
     board: str | None = None
-    """The BrainFlow board that made a BrainFlow file, also for `brainflow:playback`."""
-    file: ConfigPath | None = None
-    """The file that `brainflow:playback` plays."""
-    serial_port: str | None = None
-    """BrainFlow: the port of the board or its dongle, best under `/dev/serial/by-id/`."""
-    mac_address: str | None = None
-    """BrainFlow: the headset's Bluetooth address."""
-    serial_number: str | None = None
-    """BrainFlow: the headset's serial number or advertised name."""
-    ip_address: str | None = None
-    """BrainFlow: the address of a board on the network."""
-    ip_port: int | None = Field(default=None, ge=1, le=65535)
-    """BrainFlow: that board's port."""
-    ip_protocol: Literal["udp", "tcp"] | None = None
-    """BrainFlow: that board's protocol."""
-    other_info: str | None = None
-    """BrainFlow: the board's own extra parameter."""
-
-    @property
-    def simulated(self) -> bool:
-        board = self.address if self.driver == "brainflow" else ""
-        return super().simulated or board.lower() in _SYNTHETIC_BOARDS
-
-    @property
-    def identity(self) -> str | None:
-        if self.driver != "brainflow" or self.simulated:
-            return super().identity
-        if self._headset_id:
-            return f"brainflow:{self._headset_id.lower()}"
-        return f"serial:{os.path.realpath(self.serial_port)}" if self.serial_port else None
-
-    @property
-    def box_local(self) -> bool:
-        return super().box_local or (self.driver == "brainflow" and not self._headset_id)
-
-    @property
-    def _headset_id(self) -> str | None:
-        return self.mac_address or self.serial_number or self.ip_address
+    """The board that made a BrainFlow file."""
 
 
 class GazeSettings(SignalSettings):
@@ -232,5 +250,3 @@ class GazeSettings(SignalSettings):
     """Width and height of the picture or screen, for gaze given in pixels."""
     scene_deg: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = None
     """The angles that this width and height span, for gaze given in pixels or fractions."""
-    baud: int = Field(default=115_200, ge=300, le=12_000_000)
-    """The speed of a serial port."""

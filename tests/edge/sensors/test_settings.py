@@ -1,8 +1,12 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
 
+from towerwatch.config import load_console
+from towerwatch.errors import InputError
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings
 
 
@@ -74,6 +78,38 @@ def test_different_sensors_differ_and_files_and_simulators_are_nobodys():
     for source in ("sim", "brainflow:synthetic", "night.edf"):
         assert EegSettings(source=source).identity is None
         assert EegSettings(source=source).simulated == (source != "night.edf")
+
+
+def test_a_drivers_own_keys_are_checked_and_may_stay_when_the_source_is_replaced():
+    given = {"source": "sim", "serial_number": 7, "lsl_peers": "a, b", "file": "x.tsv"}
+    settings = EegSettings.model_validate(given, context={"folder": Path("/etc")})
+    assert settings.model_extra == {"serial_number": "7", "lsl_peers": ("a", "b"), "file": Path("/etc/x.tsv")}
+
+
+@pytest.mark.parametrize(
+    ("given", "problem"),
+    [
+        ({"gaze": {"source": "serial:/dev/x", "baud": 1}}, "gaze.baud: .*300"),
+        ({"eeg": {"source": "lsl:x", "baud": 9600}}, "unknown key 'eeg.baud'"),
+        ({"eeg": {"source": "sim", "serial_prot": "x"}}, "unknown key 'eeg.serial_prot'"),
+        ({"eeg": {"sorce": "sim"}}, "did you mean 'eeg.source'"),
+    ],
+)
+def test_a_wrong_key_or_value_is_refused_by_its_name(given, problem):
+    with pytest.raises(InputError, match=problem):
+        load_console(None, None, given)
+
+
+def test_reading_a_config_imports_only_the_driver_that_it_names():
+    script = """
+import sys
+from towerwatch.config import load_console
+load_console(None, None, {"camera": "a.avi", "gaze": {"source": "serial:/dev/x", "baud": 9600}})
+print(*(name for name in sys.modules if ".drivers." in name))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [
+        b"towerwatch.sensors.drivers.serial"
+    ]
 
 
 def test_files_resolve_beside_the_config_and_devices_stay():

@@ -1,9 +1,11 @@
 """What BrainFlow knows about a board, and the little that it does not tell."""
 
+import sys
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.resources import files
+from types import SimpleNamespace
 from typing import Any
 
 from towerwatch.errors import InputError
@@ -13,9 +15,11 @@ PLAYBACK = "PLAYBACK_FILE"
 CYTON_RAIL_UV = 187_500.0
 MUSE_RAIL_UV = 1000.0
 
+_INSTALL = "its wheel is for x86-64 only, so elsewhere build it from source with tools/build.py --ble"
 _ALIASES = {"PLAYBACK": PLAYBACK, "DAISY": "CYTON_DAISY"}
 # By the start of the board's name; the first match counts. Other boards' losses are found by time alone.
 _COUNTERS = {
+    "CYTON_DAISY_WIFI": Counter(modulus=256),
     "CYTON_DAISY": Counter(modulus=256, step=2),
     "CYTON": Counter(modulus=256),
     "SYNTHETIC": Counter(modulus=256),
@@ -24,6 +28,7 @@ _COUNTERS = {
     "MUSE": Counter(modulus=2**16, samples_per_packet=12),
 }
 _RAILS_UV = {"CYTON": CYTON_RAIL_UV, "MUSE_S_ATHENA": None, "MUSE": MUSE_RAIL_UV}
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -41,13 +46,18 @@ class Board:
         return next((counter for start, counter in _COUNTERS.items() if self.name.startswith(start)), None)
 
     @property
+    def unit(self) -> str:
+        """BrainFlow promises microvolts, but passes on ANT Neuro's volts as they come."""
+        return "V" if self.name.startswith("ANT_NEURO") else "uV"
+
+    @property
     def rail_uv(self) -> float | None:
         return next((rail_uv for start, rail_uv in _RAILS_UV.items() if self.name.startswith(start)), None)
 
 
 def board_ids() -> dict[str, int]:
     """By name, without the word BOARD. This needs no native library."""
-    ids = import_module("brainflow.board_shim").BoardIds
+    ids = _import_brainflow().BoardIds
     return {board.name.replace("_BOARD", ""): board.value for board in ids if board.name != "NO_BOARD"}
 
 
@@ -66,19 +76,29 @@ def board_name(given: str) -> str:
     raise InputError(f"BrainFlow has no board {given!r}; give one of {', '.join(sorted(ids)).lower()}")
 
 
-def load_brainflow() -> Any:
-    """`brainflow.board_shim`, with its native library loaded and silent."""
-    for name in ("board_shim", "data_filter"):
-        # Before Python 3.12 BrainFlow finds its libraries only through pkg_resources, which is gone.
-        vars(import_module(f"brainflow.{name}"))["files"] = lambda module: files("brainflow")
-    library = import_module("brainflow.board_shim")
+def _import_brainflow() -> Any:
     try:
-        library.BoardShim.disable_board_logger()
-    except OSError as error:
-        raise InputError(
-            "BrainFlow's native library does not load (its wheel is x86-64 only); build it from source with "
-            "tools/build.py, adding --ble for Bluetooth, and install its python_package"
-        ) from error
+        import brainflow
+    except ImportError as error:
+        raise InputError(f"BrainFlow is not installed; {_INSTALL}") from error
+    return brainflow
+
+
+def load_brainflow() -> Any:
+    """The `brainflow` package, with its native libraries loaded and silent."""
+    library = _import_brainflow()
+    # Before Python 3.12 BrainFlow asks pkg_resources where its libraries are, which setuptools has dropped.
+    finder: Any = SimpleNamespace(resource_filename=lambda module, name: str(files(library) / name))
+    with _loading:
+        sys.modules.setdefault("pkg_resources", finder)
+        try:
+            library.BoardShim.disable_board_logger()
+            library.DataFilter.disable_data_logger()
+        except OSError as error:
+            raise InputError(f"BrainFlow's native library does not load; {_INSTALL}") from error
+        finally:
+            if sys.modules["pkg_resources"] is finder:
+                del sys.modules["pkg_resources"]
     return library
 
 

@@ -113,7 +113,7 @@ def eeg_blocks(stream: Stream, chunks: Iterator[Chunk], settings: EegSettings) -
     first_values = np.concatenate([values for _, values in head])[:, indices].T
     scales = microvolt_scales(units, settings.unit, first_values, rate_hz, source)
     clock = EegClock(rate_hz)
-    for stamps_s, values in _at_stated_rate(chain(head, chunks), rate_hz, source):
+    for stamps_s, values in at_stated_rate(chain(head, chunks), rate_hz, source):
         yield from clock.place(EegBlock(stamps_s, values[:, indices].T * scales, channels, rate_hz))
     yield from clock.flush()
 
@@ -122,7 +122,7 @@ def _is_other(channel: Channel) -> bool:
     return channel.type.lower() not in ("", *_TYPES["eeg"])
 
 
-def _at_stated_rate(chunks: Iterator[Chunk], rate_hz: float, source: str) -> Iterator[Chunk]:
+def at_stated_rate(chunks: Iterator[Chunk], rate_hz: float, source: str) -> Iterator[Chunk]:
     """A wrong rate would move every band, so it is measured over the first seconds."""
     stamps_s: Floats = np.empty(0)
     for chunk in chunks:

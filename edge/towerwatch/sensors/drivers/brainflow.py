@@ -1,13 +1,19 @@
-"""`brainflow:BOARD`: any EEG board that BrainFlow reads."""
+"""`brainflow:BOARD`: an EEG board that BrainFlow reads."""
 
+import os
 import re
+import sys
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from importlib.util import find_spec
+from ipaddress import IPv4Address
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field, field_validator
 
 from towerwatch.errors import InputError, require_file
 from towerwatch.samples import EegBlock
@@ -19,96 +25,175 @@ from towerwatch.sensors.channels.brainflow_boards import (
     describe,
     load_brainflow,
 )
+from towerwatch.sensors.channels.brainflow_links import Link, link, why_unusable
 from towerwatch.sensors.channels.eeg_units import microvolts_per, require_fast_enough
 from towerwatch.sensors.channels.montage import choose_channels
+from towerwatch.sensors.channels.streams import Chunk, at_stated_rate
 from towerwatch.sensors.driver import DeviceError
 from towerwatch.sensors.eeg_clock import EegClock
-from towerwatch.sensors.settings import EegSettings
+from towerwatch.sensors.settings import DriverOptions, EegSettings, Identity
 from towerwatch.sensors.timeline import believed
+from towerwatch.strict import ConfigPath
 
 KINDS = ("eeg",)
+# BrainFlow sleeps for 4 s before it disconnects a Muse, and one that is left connected cannot be found again.
+RELEASE_S = 8.0
 
-_BUFFER_S = 30
+_BUFFER_S = 10
 _IP_PROTOCOLS = {None: 0, "udp": 1, "tcp": 2}
-# The settings that tie a board to one headset, by a part of its name; the first match counts.
-# Without one BrainFlow takes the first headset that answers, which may be the neighbour's.
-_BOUND_BY = {
-    "SYNTHETIC|PIEEG|ANT_NEURO": (),
-    "WIFI|BIOLISTENER": ("ip_address",),
-    "CYTON|FREEEEG|IRONBCI|NEUROPAWN|SHIMMER": ("serial_port",),
-    "GALEA": ("ip_address", "serial_port"),
-    "UNICORN|BRAINBIT$|CROWN|NOTION|MUSE.*BLED": ("serial_number",),
-    "^GANGLION$|BRAINBIT_BLED": ("mac_address",),
-    "": ("mac_address", "serial_number"),
-}
+# ANT Neuro's amplifiers would start at up to 16 kHz, and their buffer alone fill the service's memory.
+_ANT_NEURO_RATE_HZ = 512
+# A Knight's channels start switched off. It takes a command a second, once it has started.
+_KNIGHT_COMMANDS = [
+    command for number in range(1, 9) for command in (f"chon_{number}_12", f"rldadd_{number}")
+]
+_COMMAND_EVERY_S = 1.0
+
+
+class Options(DriverOptions):
+    file: ConfigPath | None = None
+    """What `brainflow:playback` plays."""
+    serial_port: str | None = None
+    mac_address: str | None = None
+    serial_number: str | None = None
+    """Also a headset's advertised name."""
+    ip_address: str | None = None
+    ip_port: int | None = Field(default=None, ge=1, le=65535)
+    ip_protocol: Literal["udp", "tcp"] | None = None
+    other_info: str | None = None
+
+    @field_validator("mac_address")
+    @classmethod
+    def _as_bluez_writes_it(cls, address: str | None) -> str | None:
+        """BrainFlow compares it letter by letter."""
+        digits = re.sub("[:.-]", "", address or "").upper()
+        return ":".join(re.findall("..", digits)) if re.fullmatch("[0-9A-F]{12}", digits) else address
+
+
+def is_simulated(settings: EegSettings) -> bool:
+    return settings.address.lower() in ("synthetic", "synthetic_board", "-1")
+
+
+def identify(settings: EegSettings) -> Identity:
+    options = Options.of(settings)
+    if headset := options.mac_address or options.serial_number or options.ip_address:
+        return Identity(f"brainflow:{headset.lower()}", box_local=False)
+    return Identity(options.serial_port and f"serial:{os.path.realpath(options.serial_port)}", box_local=True)
 
 
 def prepare(settings: EegSettings) -> None:
-    name = board_name(settings.address)
+    # Without the library this sensor is a fault, and the others carry on.
+    if find_spec("brainflow"):
+        _checked_link(settings)
+
+
+def _checked_link(settings: EegSettings) -> Link:
+    name, options = board_name(settings.address), Options.of(settings)
+    if reason := why_unusable(name):
+        raise InputError(f"BrainFlow's {name.lower()} {reason}; use another board, or relay the EEG over LSL")
     if name == PLAYBACK:
-        if settings.file is None or settings.board is None:
+        if options.file is None or settings.board is None:
             raise InputError("brainflow:playback needs --set eeg.file=FILE and --set eeg.board=BOARD")
-        require_file(settings.file, "BrainFlow file")
+        require_file(options.file, "BrainFlow file")
         board_name(settings.board)
-    elif name == "STREAMING":
+    board_link = link(name)
+    assert board_link
+    missing = [
+        " or ".join(f"--set eeg.{key}=..." for key in keys.split("|"))
+        for keys in board_link.needs
+        if not any(getattr(options, key) for key in keys.split("|"))
+    ]
+    if missing:
         raise InputError(
-            "BrainFlow's streaming board is multicast, which is never used; relay the EEG over LSL"
+            f"{settings.label} has to be tied to this console's headset; give {' and '.join(missing)}"
         )
-    else:
-        keys = next(keys for pattern, keys in _BOUND_BY.items() if re.search(pattern, name))
-        if keys and not any(getattr(settings, key) for key in keys):
-            options = " or ".join(f"--set eeg.{key}=..." for key in keys)
-            raise InputError(f"{settings.label} has to be tied to this console's headset; give {options}")
+    # macOS names Bluetooth devices in its own way.
+    if sys.platform == "linux" and not re.fullmatch("(..:){5}..|", options.mac_address or ""):
+        raise InputError("eeg.mac_address is not a Bluetooth address; write it as 00:55:DA:B0:12:34")
+    if "ip_address" in board_link.needs and not _is_one_host(str(options.ip_address)):
+        raise InputError("eeg.ip_address is not one host's IPv4 address; BrainFlow looks up no names")
+    if "ip_port" in board_link.needs and options.ip_protocol == "udp":
+        raise InputError(f"{settings.label} streams over TCP only; leave out eeg.ip_protocol")
+    return board_link
+
+
+def _is_one_host(text: str) -> bool:
+    try:
+        address = IPv4Address(text)
+    except ValueError:
+        return False
+    return not (address.is_multicast or address.is_reserved or address.is_unspecified)
+
+
+def load() -> Any:
+    try:
+        return load_brainflow()
+    except InputError as error:
+        raise DeviceError(error) from error
 
 
 def stream(settings: EegSettings, stop: threading.Event) -> Generator[EegBlock, None, None]:
-    library = load_brainflow()
+    library, advice = load(), _checked_link(settings).advice
     name = board_name(settings.address)
     board = describe(board_name(str(settings.board)) if name == PLAYBACK else name)
-    session = library.BoardShim(board_ids()[name], _parameters(library, settings, board, name == PLAYBACK))
+    session = library.BoardShim(board_ids()[name], _parameters(library, Options.of(settings), board))
     try:
         session.prepare_session()
+        if name.startswith("ANT_NEURO"):
+            board = replace(board, rate_hz=settings.rate_hz or _ANT_NEURO_RATE_HZ)
+            session.config_board(f"sampling_rate:{board.rate_hz:.0f}")
         session.start_stream(int(_BUFFER_S * board.rate_hz))
-        yield from _blocks(session, board, settings, stop)
+        commands = _KNIGHT_COMMANDS if name.startswith("NEUROPAWN") else []
+        yield from _blocks(_polls(session, board, list(commands), settings, stop), board, settings)
     except library.BrainFlowError as error:
-        raise DeviceError(f"{error}; check that the headset is on and its connection settings") from error
+        raise DeviceError(f"{error}; check that the headset is on, {advice}") from error
     finally:
         with suppress(library.BrainFlowError):
             session.release_session()
 
 
-def _parameters(library: Any, settings: EegSettings, board: Board, playback: bool) -> Any:
+def _parameters(library: Any, options: Options, board: Board) -> Any:
     parameters = library.BrainFlowInputParams()
     for key in ("serial_port", "mac_address", "serial_number", "ip_address", "other_info", "file"):
-        setattr(parameters, key, str(getattr(settings, key) or ""))
-    parameters.ip_port = settings.ip_port or 0
-    parameters.ip_protocol = _IP_PROTOCOLS[settings.ip_protocol]
-    if playback:
-        parameters.master_board = board_ids()[board.name]
+        setattr(parameters, key, str(getattr(options, key) or ""))
+    parameters.ip_port = options.ip_port or 0
+    parameters.ip_protocol = _IP_PROTOCOLS[options.ip_protocol]
+    # The board whose file is played; the others ignore it.
+    parameters.master_board = board_ids()[board.name]
     return parameters
 
 
-def _blocks(
-    session: Any, board: Board, settings: EegSettings, stop: threading.Event
-) -> Generator[EegBlock, None, None]:
-    named = choose_channels(board.labels, settings.channels, settings.label)
-    rows, channels = [board.eeg_rows[index] for index in named], tuple(named.values())
-    rate_hz = settings.rate_hz or board.rate_hz
-    require_fast_enough(rate_hz, settings.label)
-    scale = microvolts_per(settings.unit or "") or 1.0
-    clock = EegClock(rate_hz, board.counter)
+def _polls(
+    session: Any, board: Board, commands: list[str], settings: EegSettings, stop: threading.Event
+) -> Iterator[Chunk]:
+    """Times of arrival on our clock, and the board's rows."""
     seen = np.empty(0, dtype=complex)
     polled_s = time.monotonic()
+    command_due_s = polled_s + 2 * _COMMAND_EVERY_S
     while not stop.wait(settings.batch_s):
         earliest_s, polled_s = polled_s - settings.batch_s, time.monotonic()
+        if commands and polled_s >= command_due_s:
+            session.config_board(commands.pop(0))
+            command_due_s = polled_s + _COMMAND_EVERY_S
         data = session.get_board_data()
         if not data.size:
             continue
         # A stream that has died may serve its last samples again.
-        fingerprints = data[board.stamp_row] + 1j * data[[board.counter_row, *rows]].sum(axis=0)
+        fingerprints = data[board.stamp_row] + 1j * data[[board.counter_row, *board.eeg_rows]].sum(axis=0)
         data, seen = data[:, ~np.isin(fingerprints, seen)], fingerprints
         # The stamps are on the wall clock, which may have been set since.
         now_s = time.monotonic()
-        arrivals_s = believed(data[board.stamp_row] - time.time() + now_s, earliest_s, now_s)
+        yield believed(data[board.stamp_row] - time.time() + now_s, earliest_s, now_s), data
+
+
+def _blocks(polls: Iterator[Chunk], board: Board, settings: EegSettings) -> Iterator[EegBlock]:
+    named = choose_channels(board.labels, settings.channels, settings.label)
+    rows, channels = [board.eeg_rows[index] for index in named], tuple(named.values())
+    rate_hz = settings.rate_hz or board.rate_hz
+    require_fast_enough(rate_hz, settings.label)
+    scale = microvolts_per(settings.unit or board.unit) or 1.0
+    clock = EegClock(rate_hz, board.counter)
+    # Some boards keep a rate that another program set. Those with a counter we know are reset on opening.
+    for arrivals_s, data in polls if board.counter else at_stated_rate(polls, rate_hz, settings.label):
         block = EegBlock(arrivals_s, data[rows] * scale, channels, rate_hz, board.rail_uv)
         yield from clock.place(block, data[board.counter_row])

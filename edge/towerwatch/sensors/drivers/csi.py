@@ -13,13 +13,14 @@ import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.settings import CameraSettings
+from towerwatch.sensors.settings import CameraSettings, Identity
 
 KINDS = ("camera",)
 RELEASE_S = 4.0
@@ -54,15 +55,23 @@ def prepare(settings: CameraSettings) -> None:
         raise InputError(f"{settings.label} names no CSI port; write csi:0 or csi:1")
 
 
-def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
+def identify(settings: CameraSettings) -> Identity:
+    return Identity(f"csi:{settings.address}", box_local=True)
+
+
+def load() -> None:
     if shutil.which(_LAUNCHER) is None:
         raise DeviceError(f"{_LAUNCHER} is missing; install gstreamer1.0-tools and nvidia-l4t-gstreamer")
+
+
+def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
+    load()
     # Only a running pipeline tells the sensor's shape, so one that is not 16:9 takes a second start.
     with closing(_Pipeline(settings, _USUAL_MODE)) as pipeline:
-        pipeline.next_image(stop)
-        mode = pipeline.chosen_mode()
+        frames = pipeline.frames(stop)
+        first, mode = list(islice(frames, 1)), pipeline.chosen_mode()
         if math.isclose(mode.width_px / mode.height_px, 16 / 9, rel_tol=_SHAPE_TOLERANCE):
-            yield from pipeline.frames(stop)
+            yield from chain(first, frames)
     if not stop.is_set():
         with closing(_Pipeline(settings, mode)) as pipeline:
             yield from pipeline.frames(stop)
@@ -81,8 +90,9 @@ class _Pipeline:
         with suppress(PermissionError):
             # A frame that fits wakes this thread once.
             fcntl.fcntl(reading, fcntl.F_SETPIPE_SZ, min(self._width * self._height, _PIPE_BYTES))
+        choice = "" if mode is _USUAL_MODE else f"sensor-mode={mode.number}"
         elements = (
-            f"nvarguscamerasrc sensor-id={int(settings.address)} sensor-mode={mode.number}",
+            f"nvarguscamerasrc sensor-id={int(settings.address)} {choice}",
             f"video/x-raw(memory:NVMM),width={mode.width_px},height={mode.height_px},framerate={settings.fps}/1",
             "nvvidconv",
             f"video/x-raw,format=GRAY8,width={self._width},height={self._height}",
@@ -109,10 +119,10 @@ class _Pipeline:
     def frames(self, stop: threading.Event) -> Generator[Frame, None, None]:
         from towerwatch.sensors.opencv import with_square_pixels
 
-        while (image := self.next_image(stop)) is not None:
+        while (image := self._next_image(stop)) is not None:
             yield Frame(time.monotonic(), with_square_pixels(image, self._aspect))
 
-    def next_image(self, stop: threading.Event) -> Image | None:
+    def _next_image(self, stop: threading.Event) -> Image | None:
         image = np.empty((self._height, self._width), dtype=np.uint8)
         unfilled = image.data.cast("B")
         while unfilled and not stop.is_set():

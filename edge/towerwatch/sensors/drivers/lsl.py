@@ -15,10 +15,18 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock, Floats, GazeBlock
+from towerwatch.sensors.channels.live_columns import LiveColumns
 from towerwatch.sensors.channels.montage import shown
 from towerwatch.sensors.channels.streams import Stream, choose_stream, describe, eeg_blocks, gaze_columns
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.settings import EegSettings, GazeSettings, SignalSettings
+from towerwatch.sensors.settings import (
+    DriverOptions,
+    EegSettings,
+    GazeSettings,
+    Identity,
+    Names,
+    SignalSettings,
+)
 from towerwatch.sensors.timeline import Timeline
 
 KINDS = ("eeg", "gaze")
@@ -49,6 +57,15 @@ _peers = {"127.0.0.1"}
 _loading = threading.Lock()
 
 
+class Options(DriverOptions):
+    lsl_peers: Names = ()
+    """The hosts on which to look for the stream. By default only this machine is asked."""
+
+
+def identify(settings: SignalSettings) -> Identity:
+    return Identity(f"lsl:{settings.address}", box_local=False)
+
+
 def prepare(settings: SignalSettings) -> None:
     if not settings.address:
         raise InputError("lsl: names no stream; write lsl:SOURCE_ID")
@@ -58,18 +75,20 @@ def prepare(settings: SignalSettings) -> None:
             f"{_CONFIG_VARIABLE} names {own_config!r}, which cannot be read, and liblsl would then search "
             "the whole network; correct it or unset it"
         )
-    for peer in settings.lsl_peers:
+    peers = Options.of(settings).lsl_peers
+    for peer in peers:
         if not _HOST.fullmatch(peer):
             raise InputError(
                 f"{settings.kind}.lsl_peers: {peer!r} is not an IPv4 address or a DNS name; correct it"
             )
-    _peers.update(settings.lsl_peers)
+    _peers.update(peers)
 
 
 def stream(
     settings: EegSettings | GazeSettings, stop: threading.Event
 ) -> Generator[EegBlock | GazeBlock, None, None]:
-    pylsl = _load()
+    _configure()
+    pylsl = load()
     # With recovery on, liblsl would hide a loss, and might come back with another rate.
     inlet = pylsl.StreamInlet(_find(pylsl, settings), max_buflen=_BUFFER_S, recover=False)
     try:
@@ -79,29 +98,31 @@ def stream(
         if isinstance(settings, EegSettings):
             yield from eeg_blocks(description, ((taken_s, values) for _, taken_s, values in pulls), settings)
         else:
-            columns = gaze_columns(description, settings)
+            columns = LiveColumns(gaze_columns(description, settings), settings)
             timeline: Timeline[GazeBlock] = Timeline()
             for stamps_s, taken_s, values in pulls:
-                yield from timeline.place(columns.block(stamps_s, values[:, columns.indices]), taken_s)
+                yield from timeline.place(columns.block(stamps_s, values), taken_s)
     except (pylsl.util.LostError, pylsl.util.TimeoutError) as error:
         raise DeviceError("the stream was lost; check the program that sends it") from error
     finally:
         inlet.close_stream()
 
 
-def _load() -> Any:
+def _configure() -> None:
     with _loading:
         if _CONFIG_VARIABLE not in os.environ:
             with tempfile.NamedTemporaryFile("w", prefix="towerwatch-lsl-", delete=False) as config:
                 config.write(_CONFIG.format(peers=", ".join(sorted(_peers))))
             atexit.register(Path(config.name).unlink, missing_ok=True)
             os.environ[_CONFIG_VARIABLE] = config.name
+
+
+def load() -> Any:
     try:
         import pylsl
-    except (RuntimeError, OSError) as error:
+    except (ImportError, RuntimeError, OSError) as error:
         raise DeviceError(
-            "liblsl does not load (pylsl's aarch64 wheel lacks it); install or build liblsl, "
-            "and set PYLSL_LIB to its liblsl.so"
+            "LSL does not load; install a bundle that has it, or install pylsl and point PYLSL_LIB at liblsl"
         ) from error
     return pylsl
 

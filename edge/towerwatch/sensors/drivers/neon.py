@@ -20,8 +20,8 @@ from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline, believed
 
 KINDS = ("gaze",)
+PORT = 8080
 
-_PORT = 8080
 _FIELDS = (
     "x",
     "y",
@@ -42,10 +42,10 @@ _TEARDOWN_S = 0.3
 
 
 def prepare(settings: GazeSettings) -> None:
-    host_and_port(settings, _PORT)
+    host_and_port(settings, PORT)
 
 
-def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+def load() -> Any:
     try:
         import pupil_labs.realtime_api as api
     except ImportError as error:
@@ -56,8 +56,11 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
     for name in ("pupil_labs", "aiortsp"):
         logging.getLogger(name).propagate = False
         logging.getLogger(name).handlers = [logging.NullHandler()]
+    return api
 
-    phone = _Phone(api, settings)
+
+def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+    phone = _Phone(load(), settings)
     timeline: Timeline[GazeBlock] = Timeline()
     columns: dict[type, tuple[list[str], GazeColumns]] = {}
     loop = asyncio.new_event_loop()
@@ -88,7 +91,7 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
 class _Phone:
     def __init__(self, api: Any, settings: GazeSettings) -> None:
         self._api, self._settings = api, settings
-        self._host, self._port = host_and_port(settings, _PORT)
+        self._host, self._port = host_and_port(settings, PORT)
         self._received: list[Any] = []
         self._echo_port: int | None = None
         self._echo_due_s = 0.0

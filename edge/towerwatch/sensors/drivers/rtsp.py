@@ -1,8 +1,9 @@
-"""`rtsp://HOST/PATH`: a network camera, through OpenCV's FFmpeg."""
+"""`rtsp://HOST/PATH`: a network camera, through FFmpeg."""
 
 import threading
 import time
 from collections.abc import Generator
+from contextlib import suppress
 
 from towerwatch.samples import Frame
 from towerwatch.sensors.addresses import host_and_port
@@ -10,30 +11,36 @@ from towerwatch.sensors.driver import DeviceError
 from towerwatch.sensors.settings import CameraSettings
 
 KINDS = ("camera",)
+PORT = 554
 
-_PORT = 554
+# Left to itself FFmpeg would also try multicast.
+_OPTIONS = {"rtsp_transport": "tcp+udp", "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
 
 
 def prepare(settings: CameraSettings) -> None:
-    host_and_port(settings, _PORT)
+    host_and_port(settings, PORT)
 
 
 def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
-    import cv2
+    import av
 
-    from towerwatch.sensors.opencv import capture, pixel_aspect, with_square_pixels
+    from towerwatch.sensors.decoding import Grey, video_stream
 
-    open_limit = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * settings.connect_s))
-    read_limit = (cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * settings.silence_s))
-    with capture(
-        f"rtsp://{settings.address.removeprefix('//')}", cv2.CAP_FFMPEG, *open_limit, *read_limit
-    ) as camera:
-        if not camera.isOpened():
-            raise DeviceError("it does not open; check the camera's address, path, user and password")
-        aspect = settings.pixel_aspect or pixel_aspect(camera)
-        # Reading without pause keeps FFmpeg's queue empty, so a frame's arrival is its time.
-        while not stop.is_set():
-            delivered, image = camera.read()
-            if not delivered:
-                raise DeviceError("the picture stopped; check the camera and its network")
-            yield Frame(time.monotonic(), with_square_pixels(image, aspect))
+    url, limits_s = f"rtsp://{settings.address.removeprefix('//')}", (settings.connect_s, settings.silence_s)
+    failure = "it does not open ({}); check the camera's address, path, user and password"
+    try:
+        with video_stream(url, timeout=limits_s, options=_OPTIONS) as video:
+            failure = "the picture stopped ({}); check the camera and its network"
+            grey = Grey(video, settings.pixel_aspect)
+            # Reading without pause keeps FFmpeg's queue empty, so a frame's arrival is its time.
+            for packet in video.container.demux(video):
+                if stop.is_set():
+                    return
+                # A damaged packet costs its own picture only.
+                with suppress(av.InvalidDataError):
+                    yield from (Frame(time.monotonic(), grey(frame)) for frame in packet.decode())
+    except av.FFmpegError as error:
+        # The error's full text holds the password.
+        raise DeviceError(failure.format(error.strerror)) from None
+    except IndexError:
+        raise DeviceError("it sends no video; check the path") from None

@@ -6,12 +6,14 @@ import time
 from collections.abc import Generator
 
 import numpy as np
+from pydantic import Field
 
 from towerwatch.errors import InputError
 from towerwatch.samples import GazeBlock
 from towerwatch.sensors.channels.gaze_columns import GazeColumns
+from towerwatch.sensors.channels.live_columns import LiveColumns
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.settings import GazeSettings
+from towerwatch.sensors.settings import DriverOptions, GazeSettings
 from towerwatch.sensors.timeline import Timeline
 
 KINDS = ("gaze",)
@@ -33,6 +35,10 @@ _LARGEST_VALUE = 1e14
 _MOST_GARBAGE_BYTES = 4096
 
 
+class Options(DriverOptions):
+    baud: int = Field(default=115_200, ge=300, le=12_000_000)
+
+
 def prepare(settings: GazeSettings) -> None:
     if not settings.address:
         raise InputError("serial: names no port; write serial:/dev/serial/by-id/...")
@@ -44,7 +50,7 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
     timeline: Timeline[GazeBlock] = Timeline()
     lines = LineParser(settings)
     try:
-        with serial.Serial(settings.address, settings.baud, timeout=0, exclusive=True) as port:
+        with serial.Serial(settings.address, Options.of(settings).baud, timeout=0, exclusive=True) as port:
             while not stop.wait(settings.batch_s):
                 data = b""
                 while len(data) < _READ_BYTES and (more := port.read(_READ_BYTES)):
@@ -60,7 +66,7 @@ class LineParser:
     """Lines that are cut or garbled are lost samples."""
 
     def __init__(self, settings: GazeSettings) -> None:
-        self._columns = GazeColumns(FIELDS, settings)
+        self._columns = LiveColumns(GazeColumns(FIELDS, settings), settings)
         # The port may have been opened in the middle of a line, whose rest must not pass for a whole one.
         self._unfinished = b"?"
         self._garbage_bytes = 0
@@ -75,7 +81,7 @@ class LineParser:
                 f"its lines are not {','.join(FIELDS)}; check the format and --set gaze.baud=SPEED"
             )
         values = np.array(rows).reshape(-1, len(FIELDS))
-        return self._columns.block(values[:, 0] / 1000, values[:, self._columns.indices])
+        return self._columns.block(values[:, 0] / 1000, values)
 
 
 def _row(line: bytes) -> list[float] | None:

@@ -1,7 +1,6 @@
 """`tobii:HOST`: Tobii Pro Glasses 3, over their WebSocket API."""
 
 import json
-import select
 import socket
 import threading
 import time
@@ -21,11 +20,12 @@ from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline
 
 KINDS = ("gaze",)
+PORT = 80
 
-_PORT = 80
 # Each keepalive buys 6 s of signals.
 _KEEPALIVE_S = 2.0
-_READ_BYTES = 1 << 20
+_MOST_WAITING = 2000
+_CLOSE_S = 0.3
 
 
 class _Signal(TypedDict):
@@ -39,88 +39,59 @@ class _Refusal(TypedDict):
 
 
 def prepare(settings: GazeSettings) -> None:
-    host_and_port(settings, _PORT)
+    host_and_port(settings, PORT)
 
 
 def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+    from websockets import ConnectionClosed, InvalidHandshake, Subprotocol
+    from websockets.sync.client import connect
+
+    try:
+        with connect(
+            f"ws://{settings.address.removeprefix('//')}/websocket",
+            # With a socket of our own, no proxy is looked for.
+            sock=socket.create_connection(host_and_port(settings, PORT), settings.silence_s),
+            subprotocols=[Subprotocol("g3api")],
+            compression=None,
+            open_timeout=settings.silence_s,
+            ping_interval=None,
+            close_timeout=_CLOSE_S,
+            max_queue=_MOST_WAITING,
+        ) as glasses:
+            yield from _blocks(glasses, settings, stop)
+    except InvalidHandshake as error:
+        raise DeviceError("what answers there is not Tobii Pro Glasses 3; check the address") from error
+    except ConnectionClosed as error:
+        raise DeviceError("the glasses closed the connection; check their battery and network") from error
+
+
+def _blocks(glasses: Any, settings: GazeSettings, stop: threading.Event) -> Iterator[GazeBlock]:
     parse_signal, parse_refusal = TypeAdapter(_Signal).validate_json, TypeAdapter(_Refusal).validate_json
     timeline: Timeline[GazeBlock] = Timeline()
-    with socket.create_connection(host_and_port(settings, _PORT), settings.silence_s) as connection:
-        glasses = _Glasses(connection, settings.address.removeprefix("//"))
-        glasses.post("/rudimentary:gaze", None)
-        keepalive_due_s = 0.0
-        while True:
-            if time.monotonic() >= keepalive_due_s:
-                glasses.post("/rudimentary!keepalive", [])
-                keepalive_due_s = time.monotonic() + _KEEPALIVE_S
-            if stop.wait(settings.batch_s):
-                return
-            bodies = []
-            for message in glasses.messages():
-                try:
-                    bodies.append(parse_signal(message)["body"])
-                except ValidationError:
-                    with suppress(ValidationError):
-                        reason = parse_refusal(message)["message"][:100]
-                        raise DeviceError(
-                            f"the glasses refuse ({reason}); check the head unit's cable"
-                        ) from None
-            if bodies:
-                times_s, samples = zip(*bodies, strict=True)
-                yield from timeline.place(gaze_block(times_s, samples), time.monotonic())
+    ids, keepalive_due_s = count(1), 0.0
+
+    def post(path: str, body: Any) -> None:
+        glasses.send(json.dumps({"path": path, "method": "POST", "id": next(ids), "body": body}))
+
+    post("/rudimentary:gaze", None)
+    while not stop.wait(settings.batch_s):
+        if time.monotonic() >= keepalive_due_s:
+            post("/rudimentary!keepalive", [])
+            keepalive_due_s = time.monotonic() + _KEEPALIVE_S
+        bodies = []
+        for message in _waiting(glasses):
+            try:
+                bodies.append(parse_signal(message)["body"])
+            except ValidationError:
+                with suppress(ValidationError):
+                    reason = parse_refusal(message)["message"][:100]
+                    raise DeviceError(f"the glasses refuse ({reason}); check the head unit's cable") from None
+        if bodies:
+            times_s, samples = zip(*bodies, strict=True)
+            yield from timeline.place(gaze_block(times_s, samples), time.monotonic())
 
 
-class _Glasses:
-    """The library's protocol on our own socket: its client would wake a thread for every sample."""
-
-    def __init__(self, connection: socket.socket, host: str) -> None:
-        from websockets.client import ClientProtocol
-        from websockets.protocol import State
-        from websockets.typing import Subprotocol
-        from websockets.uri import parse_uri
-
-        self._connection = connection
-        self._ids = count(1)
-        self._unfinished = b""
-        self._protocol = ClientProtocol(
-            parse_uri(f"ws://{host}/websocket"), subprotocols=[Subprotocol("g3api")]
-        )
-        self._protocol.send_request(self._protocol.connect())
-        self._send()
-        while self._protocol.state is State.CONNECTING and not self._protocol.handshake_exc:
-            self._receive()
-        if self._protocol.handshake_exc:
-            raise DeviceError("what answers there is not Tobii Pro Glasses 3; check the address")
-
-    def post(self, path: str, body: Any) -> None:
-        request = {"path": path, "method": "POST", "id": next(self._ids), "body": body}
-        self._protocol.send_text(json.dumps(request).encode())
-        self._send()
-
-    def messages(self) -> Iterator[bytes]:
-        """Those that have arrived."""
-        from websockets.frames import Frame, Opcode
-
-        if select.select([self._connection], [], [], 0)[0]:
-            self._receive()
-        for frame in self._protocol.events_received():
-            if isinstance(frame, Frame) and frame.opcode in (Opcode.TEXT, Opcode.CONT):
-                self._unfinished += frame.data
-                if frame.fin:
-                    yield self._unfinished
-                    self._unfinished = b""
-        if self._protocol.close_expected():
-            raise _closed()
-        self._send()
-
-    def _receive(self) -> None:
-        if not (data := self._connection.recv(_READ_BYTES)):
-            raise _closed()
-        self._protocol.receive_data(data)
-
-    def _send(self) -> None:
-        self._connection.sendall(b"".join(self._protocol.data_to_send()))
-
-
-def _closed() -> DeviceError:
-    return DeviceError("the glasses closed the connection; check their battery and network")
+def _waiting(glasses: Any) -> Iterator[bytes]:
+    with suppress(TimeoutError):
+        for _ in range(_MOST_WAITING):
+            yield glasses.recv(timeout=0, decode=False)

@@ -107,8 +107,18 @@ def test_a_network_camera_with_a_password(tmp_path):
         listening(camera.settings("admin:p%40ss@")) as sensor,
     ):
         image = sensor.next_sample().image
-    assert image.shape == (48, 64, 3)
+    assert image.shape == (48, 64)
     assert image.mean() == pytest.approx(camera.LEVEL, abs=5)
+
+
+def test_a_damaged_picture_does_not_end_the_stream(tmp_path):
+    with FakeNetworkCamera(tmp_path) as camera, listening(camera.settings()) as sensor:
+        sensor.next_sample()
+        camera.garbled = 20
+        sensor.until(lambda: not camera.garbled)
+        garbled_s = time.monotonic()
+        sensor.until(lambda: sensor.samples[-1].time_s > garbled_s + 0.1)
+    assert camera.plays == 1
 
 
 def test_a_wrong_password_is_a_fault_that_does_not_show_it(tmp_path, capfd):
@@ -117,7 +127,7 @@ def test_a_wrong_password_is_a_fault_that_does_not_show_it(tmp_path, capfd):
         listening(camera.settings("admin:s3cret@")) as sensor,
     ):
         detail = sensor.next_fault().detail
-    assert "password" in detail
+    assert "401" in detail
     assert "s3cret" not in detail
     assert capfd.readouterr().err == ""
 

@@ -11,7 +11,9 @@ from tests.support.fake_files import brain_uv
 from tests.support.fake_lsl import FakeOutlet
 from towerwatch.errors import InputError
 from towerwatch.runtime.sources import LiveSensors
-from towerwatch.sensors.settings import EegSettings
+from towerwatch.sensors.channels.gaze_columns import GazeColumns
+from towerwatch.sensors.channels.live_columns import LiveColumns
+from towerwatch.sensors.settings import EegSettings, GazeSettings
 
 CZ = [{"label": "Cz", "unit": "microvolts"}]
 
@@ -92,6 +94,30 @@ def test_neons_stream():
     assert block.lid_opening[0] == pytest.approx([0.9, 0])
 
 
+def test_lids_in_unstated_millimetres_are_a_fault():
+    lids = [{"label": "lid_left"}, {"label": "lid_right"}]
+    with FakeOutlet("Gaze", lids, [[9, 9]]) as outlet, listening(outlet.settings()) as sensor:
+        sensor.next_fault("lid_left_mm")
+    assert not sensor.samples
+
+
+def test_such_lids_do_not_pass_for_open_when_they_are_shut_at_a_reconnection():
+    settings = GazeSettings(source="lsl:millimetres")
+    for lid_mm in (9, 9, 9, 0.8, 0.8):
+        columns = LiveColumns(GazeColumns(["lid_left", "lid_right"], settings), settings)
+        with pytest.raises(InputError, match="lid_left_mm"):
+            columns.block(np.zeros(1), np.full((1, 2), lid_mm))
+
+
+def test_the_advice_for_millimetres_works():
+    lids = {"lid_left_mm": "lid_left", "lid_right_mm": "lid_right"}
+    with (
+        FakeOutlet("Gaze", [{"label": label} for label in lids.values()], [[9, 0.8]]) as outlet,
+        listening(outlet.settings(columns=lids)) as sensor,
+    ):
+        assert sensor.next_sample().lid_opening[0] == pytest.approx([0.9, 0.08])
+
+
 def test_a_missing_liblsl_is_a_fault_with_its_fix(monkeypatch):
     class NoLibrary:
         def find_spec(self, name, *arguments):
@@ -111,7 +137,8 @@ import os
 from towerwatch.sensors.drivers import lsl
 from towerwatch.sensors.settings import EegSettings
 lsl.prepare(EegSettings(source="lsl:x", lsl_peers="127.0.0.2"))
-lsl._load().protocol_version()
+lsl._configure()
+lsl.load().protocol_version()
 print(open(os.environ["LSLAPICFG"]).read())
 """
     environment = {**os.environ, "TMPDIR": str(tmp_path)}

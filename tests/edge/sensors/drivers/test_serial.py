@@ -40,6 +40,12 @@ def test_another_format_names_the_right_one_and_the_baud_rate(tmp_path):
         assert "time_ms,azimuth_deg" in sensor.next_fault("gaze.baud").detail
 
 
+def test_lids_in_millimetres_are_a_fault(tmp_path):
+    with FakeSerialTracker(tmp_path, "0,0,3,3,9.5,9,1") as tracker, listening(tracker.settings()) as sensor:
+        sensor.next_fault("lid size")
+    assert not sensor.samples
+
+
 @given(st.lists(st.integers(0, len(LINES))))
 def test_lines_may_be_cut_anywhere_and_the_first_is_never_trusted(cuts):
     lines, edges = parser(), sorted([0, *cuts, len(LINES)])
