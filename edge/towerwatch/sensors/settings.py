@@ -233,6 +233,8 @@ class SignalSettings(SourceSettings):
 class EegSettings(SignalSettings):
     kind: ClassVar[SensorKind] = "eeg"
 
+    batch_s: float = Field(default=0.2, gt=0, le=0.25)
+    """No quick alarm rests on EEG, so it is collected less often than gaze."""
     channels: Names | None = None
     """The scalp position of each channel, in the source's order; `-` leaves a channel out."""
     unit: Annotated[Literal["uV", "mV", "V"] | None, BeforeValidator(_unit_spelling)] = None

@@ -35,6 +35,8 @@ def stream(settings, stop):
         raise KeyError(settings.source)
     while not stop.wait(settings.batch_s):
         yield GazeBlock(np.array([time.monotonic()]), None, np.array([[3.0, 3.0]]))
+        if "mute" in settings.address:
+            stop.wait()
 """
 
 
@@ -58,9 +60,10 @@ def test_a_drivers_bug_is_one_fault_without_the_password_and_retries_back_off(ne
     assert (np.diff(new_driver().attempts_s[:7]) >= [0.01, 0.02, 0.04, 0.08, 0.16, 0.16]).all()
 
 
-def test_loss_is_reported_within_five_seconds_by_default():
-    settings = EegSettings(source="lsl:x")
-    assert settings.silence_s + settings.batch_s < 5
+def test_a_device_that_falls_silent_is_reported_after_silence_s(new_driver):
+    with listening(GazeSettings(source="acme:mute", batch_s=0.01, silence_s=0.3)) as sensor:
+        sensor.until(lambda: sensor.samples and sensor.faults and sensor.heard[-1] is sensor.faults[-1])
+    assert sensor.faults[-1].time_s >= sensor.samples[0].time_s + 0.3
 
 
 def test_files_start_together_play_in_real_time_and_end_in_silence(tmp_path):
@@ -77,7 +80,7 @@ def test_files_start_together_play_in_real_time_and_end_in_silence(tmp_path):
         5,
         250,
         50,
-        10,
+        5,
     ]
     assert sensor.faults[-1].time_s > eeg[-1].time_s
     assert all("has ended" in fault.detail for fault in sensor.faults)

@@ -25,6 +25,7 @@ PORT = 80
 # Each keepalive buys 6 s of signals.
 _KEEPALIVE_S = 2.0
 _MOST_WAITING = 2000
+_STOP_CHECK_S = 0.3
 _CLOSE_S = 0.3
 
 
@@ -36,6 +37,19 @@ class _Signal(TypedDict):
 class _Refusal(TypedDict):
     error: int
     message: str
+
+
+class _BatchingSocket(socket.socket):
+    """Lets samples gather in the kernel: the client's thread would otherwise wake for each one."""
+
+    def __init__(self, settings: GazeSettings) -> None:
+        connected = socket.create_connection(host_and_port(settings, PORT), settings.silence_s)
+        super().__init__(fileno=connected.detach())
+        self._batch_s = settings.batch_s
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        time.sleep(self._batch_s)
+        return super().recv(size, flags)
 
 
 def prepare(settings: GazeSettings) -> None:
@@ -50,10 +64,10 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
         with connect(
             f"ws://{settings.address.removeprefix('//')}/websocket",
             # With a socket of our own, no proxy is looked for.
-            sock=socket.create_connection(host_and_port(settings, PORT), settings.silence_s),
+            sock=_BatchingSocket(settings),
             subprotocols=[Subprotocol("g3api")],
             compression=None,
-            open_timeout=settings.silence_s,
+            open_timeout=settings.connect_s,
             ping_interval=None,
             close_timeout=_CLOSE_S,
             max_queue=_MOST_WAITING,
@@ -74,12 +88,12 @@ def _blocks(glasses: Any, settings: GazeSettings, stop: threading.Event) -> Iter
         glasses.send(json.dumps({"path": path, "method": "POST", "id": next(ids), "body": body}))
 
     post("/rudimentary:gaze", None)
-    while not stop.wait(settings.batch_s):
+    while not stop.is_set():
         if time.monotonic() >= keepalive_due_s:
             post("/rudimentary!keepalive", [])
             keepalive_due_s = time.monotonic() + _KEEPALIVE_S
         bodies = []
-        for message in _waiting(glasses):
+        for message in _next_batch(glasses):
             try:
                 bodies.append(parse_signal(message)["body"])
             except ValidationError:
@@ -91,7 +105,8 @@ def _blocks(glasses: Any, settings: GazeSettings, stop: threading.Event) -> Iter
             yield from timeline.place(gaze_block(times_s, samples), time.monotonic())
 
 
-def _waiting(glasses: Any) -> Iterator[bytes]:
+def _next_batch(glasses: Any) -> Iterator[bytes]:
     with suppress(TimeoutError):
+        yield glasses.recv(timeout=_STOP_CHECK_S, decode=False)
         for _ in range(_MOST_WAITING):
             yield glasses.recv(timeout=0, decode=False)
