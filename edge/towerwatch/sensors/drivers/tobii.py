@@ -45,6 +45,7 @@ class _BatchingSocket(socket.socket):
     def __init__(self, settings: GazeSettings) -> None:
         connected = socket.create_connection(host_and_port(settings, PORT), settings.silence_s)
         super().__init__(fileno=connected.detach())
+        self.setblocking(True)
         self._batch_s = settings.batch_s
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
