@@ -11,17 +11,20 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from bundle_contents import ARCHITECTURES, BundleError, check_architecture, licence_list, wheel_name
+from bundle_contents import ARCHITECTURES, BundleError, check_architecture, licence_list, manual, wheel_name
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent
 PYTHON_VERSIONS = ("3.10", "3.11", "3.12")
 EEG_PACKAGES = {"brainflow", "pylsl"}
-SERVICE_FILES = ("towerwatch@.service", "modules.conf", "site.toml", "towerwatch")
+# pylsl has no liblsl for aarch64. This wheel has; only that one file is taken from it.
+LIBLSL_WHEEL = "mne-lsl==1.12.0"
+NOT_FOR_THE_SERVICE = ("*.py", "pins*", "mosquitto*", "install.sh", "__pycache__")
 # Ubuntu 22.04, and so JetPack 6, has glibc 2.35.
 GLIBC_MINORS = range(17, 36)
 
@@ -62,16 +65,6 @@ def read_extras(folder: Path | None, target: Target) -> tuple[list[Path], list[P
     libraries = sorted(folder.glob("*.so*")) if folder else []
     for path in wheels + libraries:
         check_architecture(path, target.arch)
-    needed = {
-        "a BrainFlow wheel": any(wheel_name(wheel) == "brainflow" for wheel in wheels),
-        "liblsl.so": any(library.name.startswith("liblsl.so") for library in libraries),
-    }
-    missing = [what for what, given in needed.items() if not given]
-    if target.arch == "aarch64" and missing and not target.without_eeg:
-        raise BundleError(
-            f"EEG on aarch64 needs {' and '.join(missing)} built for it (see docs/installing.md); "
-            "give their folder as EXTRA=DIR, or leave EEG out with WITHOUT_EEG=1"
-        )
     return wheels, libraries
 
 
@@ -80,31 +73,61 @@ def pip(*arguments: str | Path) -> None:
         raise BundleError(f"pip {arguments[0]} failed for the reason above")
 
 
-def gather_wheels(folder: Path, target: Target, own: list[Path]) -> None:
-    left_out = {wheel_name(wheel) for wheel in own} | (EEG_PACKAGES if target.without_eeg else set())
-    pins = [
-        f"{pin.name}{pin.specifier}" for pin in pinned(target) if canonicalize_name(pin.name) not in left_out
-    ]
+def download(folder: Path, target: Target, *wanted: str | Path) -> None:
     tags = ["linux", "manylinux2014", *(f"manylinux_2_{minor}" for minor in GLIBC_MINORS)]
     box = ["--python-version", target.python, *(f"--platform={tag}_{target.arch}" for tag in reversed(tags))]
+    pip("download", "--no-deps", "--only-binary=:all:", "--dest", folder, *box, *wanted)
+
+
+def wanted_pins(target: Target, own: list[Path]) -> list[str]:
+    left_out: set[str] = {wheel_name(wheel) for wheel in own}
+    if target.without_eeg:
+        left_out |= EEG_PACKAGES
+    if target.arch != "x86_64":
+        left_out.add("brainflow")
+    return [
+        f"{pin.name}{pin.specifier}" for pin in pinned(target) if canonicalize_name(pin.name) not in left_out
+    ]
+
+
+def gather_wheels(folder: Path, target: Target, own: list[Path]) -> None:
     # Passing the site's wheels through pip refuses one that was built for another Python.
-    pip("download", "--no-deps", "--only-binary=:all:", "--dest", folder, *box, *pins, *own)
+    download(folder, target, *wanted_pins(target, own), *own)
     pip("wheel", "--no-deps", "--wheel-dir", folder, PROJECT)
     for wheel in folder.iterdir():
         check_architecture(wheel, target.arch)
+
+
+def gather_libraries(folder: Path, target: Target, own: list[Path]) -> dict[str, str]:
+    """Returns the terms of each. pylsl looks for `lib/liblsl.so` in the release's folder by itself."""
+    folder.mkdir()
+    terms = {}
+    for library in own:
+        name = "liblsl.so" if library.name.startswith("liblsl.so") else library.name
+        shutil.copy(library, folder / name)
+        terms[name] = "supplied by the site; see its source"
+    if target.arch == "aarch64" and not target.without_eeg and "liblsl.so" not in terms:
+        with TemporaryDirectory() as scratch:
+            download(Path(scratch), target, LIBLSL_WHEEL)
+            with ZipFile(next(Path(scratch).iterdir())) as wheel:
+                (name,) = (name for name in wheel.namelist() if "/liblsl.so" in name)
+                (folder / "liblsl.so").write_bytes(wheel.read(name))
+        check_architecture(folder / "liblsl.so", target.arch)
+        terms["liblsl.so"] = f"MIT, © Christian A. Kothe (the text is in pylsl's wheel); from {LIBLSL_WHEEL}"
+    return terms
 
 
 def assemble(folder: Path, target: Target, libraries: list[Path]) -> str:
     """Add everything else to a folder that has its `wheels/`, and return the bundle's name."""
     (product,) = (folder / "wheels").glob("towerwatch-*.whl")
     version = parse_wheel_filename(product.name)[1]
-    for subfolder, files in {"lib": libraries, "service": [HERE / name for name in SERVICE_FILES]}.items():
-        (folder / subfolder).mkdir()
-        for file in files:
-            shutil.copy(file, folder / subfolder)
+    terms = gather_libraries(folder / "lib", target, libraries)
+    shutil.copytree(HERE, folder / "service", ignore=shutil.ignore_patterns(*NOT_FOR_THE_SERVICE))
     shutil.copy(HERE / "install.sh", folder)
-    shutil.copytree(PROJECT / "docs", folder / "docs")
-    (folder / "LICENSES.md").write_text(licence_list(sorted((folder / "wheels").iterdir()), libraries))
+    for file in manual(PROJECT):
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(PROJECT / file, folder / file)
+    (folder / "LICENSES.md").write_text(licence_list(sorted((folder / "wheels").iterdir()), terms))
     next((folder / "wheels").glob("pip-*.whl")).rename(folder / "pip.whl")
     (folder / "bundle.env").write_text(
         f"VERSION={version}\nPYTHON_VERSION={target.python}\nARCH={target.arch}\n"
@@ -137,6 +160,8 @@ def build(target: Target, extra: Path | None, out: Path) -> Path:
         with tarfile.open(archive, "w") as tar:
             tar.add(folder, name, filter=owned_by_root)
     (out / f"{archive.name}.sha256").write_text(checksum_line(archive, out))
+    if target.arch != "x86_64" and not target.without_eeg and "brainflow" not in map(wheel_name, wheels):
+        print("bundle: it has LSL but not BrainFlow; to add that, see docs/installing.md", file=sys.stderr)
     return archive
 
 

@@ -1,5 +1,6 @@
-"""Looks inside the wheels and libraries of a bundle: which processor they are for, and under what terms."""
+"""Looks into what a bundle holds: which processor it is for, under what terms, and what its pages link to."""
 
+import re
 from email import message_from_bytes
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,6 +15,7 @@ _MACHINE_FIELD = slice(18, 20)
 # BrainFlow also carries its vendors' libraries for other processors, and loads them only on request.
 _BRAINFLOW_CORE = "*/libBoardController.so"
 _LONGEST_LICENCE_NAME = 80
+_RELATIVE_LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]+)")
 
 
 class BundleError(Exception):
@@ -61,14 +63,30 @@ def _library_headers(wheel: Path) -> dict[str, bytes]:
     return headers
 
 
-def licence_list(wheels: list[Path], libraries: list[Path]) -> str:
+def manual(project: Path) -> set[Path]:
+    """The pages and every file that they lead to, relative to the project."""
+    found: set[Path] = set()
+    waiting = [project / name for name in ("README.md", "docs", "examples", "systemd/site.toml")]
+    while waiting:
+        path = waiting.pop().resolve()
+        if path.is_dir():
+            waiting += [entry for entry in path.iterdir() if entry.name != "__pycache__"]
+        elif path.is_file() and path not in found:
+            found.add(path)
+            if path.suffix == ".md":
+                waiting += [path.parent / link for link in _RELATIVE_LINK.findall(path.read_text("utf-8"))]
+    return {path.relative_to(project) for path in found}
+
+
+def licence_list(wheels: list[Path], library_terms: dict[str, str]) -> str:
     rows = [_licence_row(wheel) for wheel in wheels]
-    rows += [f"| {library.name} | | supplied by the site; see its source |" for library in libraries]
+    rows += [f"| {name} | | {terms} |" for name, terms in library_terms.items()]
     return "\n".join(
         [
             "# Licences\n",
-            "Each wheel holds its full licence texts, with those of the native libraries inside it (FFmpeg",
-            "in opencv-python-headless, for example). The towerwatch wheel also holds MTCNN's weights (MIT),",
+            "Each wheel holds its full licence texts, with those of the native libraries inside it. The",
+            "FFmpeg in av includes x264 and x265, which are under the GPL; the one in OpenCV is LGPL.",
+            "The towerwatch wheel also holds MTCNN's weights (MIT),",
             "three MediaPipe models (Apache-2.0), and a card for each of its own models, which gives the",
             "terms of the training data.\n",
             "| Package | Version | Licence |",

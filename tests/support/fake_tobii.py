@@ -60,6 +60,7 @@ class FakeTobii(FakeDevice):
     def __exit__(self, *exception):
         self._server.shutdown()
         super().__exit__(*exception)
-        # The library leaves these open.
-        os.close(self._server.shutdown_watcher)
-        os.close(self._server.shutdown_notifier)
+        # Older releases of the library leave these open.
+        for end in (self._server.shutdown_watcher, self._server.shutdown_notifier):
+            if isinstance(end, int):
+                os.close(end)

@@ -2,14 +2,16 @@
 
 import importlib.util
 import platform
+import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 
-from bundle import Target, assemble, pinned, read_extras
+from bundle import Target, assemble, pinned, read_extras, wanted_pins
 from bundle_contents import ARCHITECTURES, BundleError
 from tests.support.commands import command_line
 from towerwatch import __version__
@@ -101,11 +103,34 @@ def test_a_damaged_or_foreign_bundle_installs_nothing(tmp_path):
     assert not root.exists()
 
 
-def test_aarch64_needs_its_own_eeg_libraries_or_goes_without(tmp_path):
-    with pytest.raises(BundleError, match=r"a BrainFlow wheel and liblsl\.so.*WITHOUT_EEG=1"):
-        read_extras(None, JETSON)
-    assert read_extras(None, Target("3.10", "aarch64", without_eeg=True, neon=False)) == ([], [])
+def test_every_link_in_the_bundles_pages_leads_to_a_file_in_it(tmp_path):
+    folder = make_bundle(tmp_path, "1")
+    links = {
+        (page.parent / link).resolve()
+        for page in folder.rglob("*.md")
+        for link in re.findall(r"\]\(([^)#]+)", page.read_text())
+        if "://" not in link
+    }
+    assert {folder / "systemd/mosquitto.acl", folder / "contract"} <= links
+    assert [link for link in links if not (link.exists() and link.is_relative_to(folder))] == []
 
+
+def test_a_jetson_gets_lsl_and_no_brainflow_that_would_not_load(tmp_path, monkeypatch):
+    library = {"mne_lsl/lsl/lib/liblsl.so.1.17.4": elf("aarch64")}
+    monkeypatch.setattr("bundle.download", lambda folder, *_: write_wheel(folder, "mne_lsl", "1", library))
+    folder = make_bundle(tmp_path, "1", JETSON)
+    assert (folder / "lib/liblsl.so").read_bytes() == elf("aarch64")
+    assert "| liblsl.so | | MIT" in (folder / "LICENSES.md").read_text()
+
+    def eeg_packages(target):
+        return {pin.partition("=")[0] for pin in wanted_pins(target, [])} & {"brainflow", "pylsl"}
+
+    assert eeg_packages(JETSON) == {"pylsl"}
+    assert eeg_packages(replace(JETSON, arch="x86_64")) == {"brainflow", "pylsl"}
+    assert eeg_packages(replace(JETSON, without_eeg=True)) == set()
+
+
+def test_a_sites_own_libraries_must_be_for_the_boxs_processor(tmp_path):
     (tmp_path / "liblsl.so").write_bytes(elf("aarch64"))
     write_wheel(tmp_path, "brainflow", "5", {"brainflow/lib/libBoardController.so": elf("x86_64")})
     with pytest.raises(BundleError, match="built for x86_64, not aarch64"):
