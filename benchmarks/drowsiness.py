@@ -13,7 +13,7 @@ from towerwatch.drowsiness.blinks import BlinkMeter
 from towerwatch.drowsiness.gauge import DrowsinessGauge
 from towerwatch.drowsiness.model import load_model
 from towerwatch.files.recorded import open_recorded
-from towerwatch.judgement.camera_lids import LOG_ODDS_PER_LID, combined
+from towerwatch.judgement.camera_lids import combined, lid_shut
 from towerwatch.judgement.settings import PolicySettings
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.simulator.camera import frames
@@ -37,7 +37,7 @@ def sampled(lids: np.ndarray, fps: int) -> np.ndarray:
 
 def camera_lids(pictures: Iterable) -> np.ndarray:
     seen = [each for each in measure(pictures) if each.eyes]
-    return np.array([(each.time_s, combined(each.eyes) / LOG_ODDS_PER_LID) for each in seen])
+    return np.array([(each.time_s, lid_shut(combined(each.eyes))) for each in seen])
 
 
 def blinks_and_values(lids: np.ndarray) -> np.ndarray:

@@ -66,5 +66,9 @@ class Measures:
     """How unlike the head's part of the picture has become since it last moved: 0 is the same."""
 
     @property
+    def readable_eyes(self) -> tuple[EyeMeasures, ...]:
+        return tuple([eye for eye in self.eyes if not eye.problem and eye.not_an_eye_log_odds < 0])
+
+    @property
     def face(self) -> bool:
         return self.face_box_px is not None

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from towerwatch.errors import printable
+
 
 @contextmanager
 def progress_bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
@@ -17,5 +19,5 @@ def progress_bar(description: str, total: float | None) -> Iterator[Callable[[fl
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task(escape(description), total=total)
+        task = bar.add_task(escape(printable(description)), total=total)
         yield lambda completed: bar.update(task, completed=completed)

@@ -218,3 +218,8 @@ def test_eyes_seen_only_shut_and_only_now_and_then_are_not_normal():
         story.play(1, SHUT).play(1, HIDDEN)
     assert story.last.state == "unknown"
     assert story.play(3, OPEN).last.state == "normal"
+
+
+def test_a_camera_too_slow_to_judge_blames_its_rate():
+    assert Story(fps=2).play(10, OPEN).last.reasons == ("camera_slow",)
+    assert Story(fps=3).play(10, OPEN).last.state == "normal"

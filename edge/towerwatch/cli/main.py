@@ -14,6 +14,7 @@ from towerwatch.cli.board import board
 from towerwatch.cli.check import check
 from towerwatch.cli.classify_eyes import classify_eyes
 from towerwatch.cli.demo import demo
+from towerwatch.cli.extract import extract
 from towerwatch.cli.features import features
 from towerwatch.cli.guard import new_app, run_app
 from towerwatch.cli.replay import replay
@@ -21,15 +22,17 @@ from towerwatch.cli.report import report
 from towerwatch.cli.run import run
 from towerwatch.cli.send import send
 from towerwatch.cli.simulate import simulate
+from towerwatch.cli.trial import trial
 from towerwatch.cli.view import view
 from towerwatch.cli.watch import watch
+from towerwatch.errors import printable
 
 
 class _CurrentStderr(logging.Handler):
     """A live panel swaps stderr for one that prints above it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        print(*map(printable, self.format(record).splitlines()), sep="\n", file=sys.stderr, flush=True)
 
 
 def _print_version(wanted: bool) -> None:
@@ -58,6 +61,8 @@ def main() -> None:
         view,
         replay,
         report,
+        trial,
+        extract,
         features,
         classify_eyes,
         send,

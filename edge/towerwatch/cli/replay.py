@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack, closing
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,8 +13,8 @@ from towerwatch.errors import InputError, refuse_overwriting
 from towerwatch.progress import progress_bar
 
 if TYPE_CHECKING:
-    from towerwatch.config import Table
     from towerwatch.judgement.camera import Sight
+    from towerwatch.messages import Handover
     from towerwatch.runtime.replay import FileReplay, RecordingReplay
 
 _FRAME_MEASURES = (
@@ -36,6 +37,21 @@ def replay(
     config: options.ConfigOption = None,
     console: options.ConsoleOption = None,
     settings: options.SettingsOption = None,
+    controller: Annotated[
+        str | None,
+        typer.Option(
+            "--controller", metavar="ID", help="Who is in the seat at the start, as by a hand-over."
+        ),
+    ] = None,
+    start: Annotated[
+        datetime | None,
+        typer.Option(
+            "--start",
+            metavar="TIME",
+            formats=[f"%Y-%m-%d{t}%H:%M{s}{z}" for t in "T " for s in ("", ":%S") for z in ("", "%z")],
+            help="When the files began, such as 2027-01-31T22:05, for a report or a trial.",
+        ),
+    ] = None,
     frames: Annotated[
         Path | None,
         typer.Option("--frames", metavar="OUT", help="Write each frame's result as a line of JSON."),
@@ -51,11 +67,14 @@ def replay(
 
     Try other thresholds with --config or --set, such as --set policy.sleep_s=2.
     """
-    from towerwatch.config import merge
+    from towerwatch.config import load_console, merge
+    from towerwatch.samples import SENSOR_KINDS
 
     files = options.source_overrides(camera=camera, eeg=eeg, gaze=gaze)
     if bool(recording) == bool(files):
         raise InputError("give either a recording, or files with --camera, --eeg and --gaze")
+    if start and recording:
+        raise InputError("a recording has its own times; leave out --start")
     if video and not camera:
         raise InputError("--video needs the frames themselves; give a video file with --camera")
     if frames and not (camera or recording):
@@ -68,53 +87,38 @@ def replay(
     changes = merge(
         options.overrides(settings), {"recording": {"path": record and options.new_recording(record)}}
     )
+    from towerwatch.runtime.replay import FileReplay, RecordingReplay, recorded_config
+
     if recording:
-        player: FileReplay | RecordingReplay = _open_recording(recording, config, console, changes)
+        from towerwatch.recording.reader import Recording
+
+        source = Recording(recording)
+        chosen = recorded_config(source, changes, config, console)
+        player: FileReplay | RecordingReplay = RecordingReplay(chosen, source)
     else:
-        player = _open_files(files, config, console, changes)
-    _play(player, frames, video, as_json)
-
-
-def _open_files(files: "Table", config: Path | None, console: str | None, changes: "Table") -> "FileReplay":
-    from towerwatch.config import load_console, merge
-    from towerwatch.runtime.replay import FileReplay
-    from towerwatch.samples import SENSOR_KINDS
-
-    return FileReplay(
-        load_console(config, console, merge(changes, dict.fromkeys(SENSOR_KINDS, False) | files))
-    )
-
-
-def _open_recording(
-    path: Path, config: Path | None, console: str | None, changes: "Table"
-) -> "RecordingReplay":
-    from towerwatch.config import load_console, merge
-    from towerwatch.recording.reader import Recording
-    from towerwatch.runtime.replay import RecordingReplay
-    from towerwatch.samples import SENSOR_KINDS
-
-    recording = Recording(path)
-    recorded = recording.header.settings
-    sensors = {kind: recorded.get(kind, False) for kind in SENSOR_KINDS}
-    chosen = load_console(config, console, merge({} if config else recorded, changes) | sensors)
-    if (eyes := chosen.models.eyes) and str(eyes.absolute()) != recorded.get("models", {}).get("eyes"):
-        raise InputError(
-            f"a recording holds no frames for models.eyes ({eyes}) to read; "
-            "replay a video with --camera, or leave that setting out"
-        )
-    return RecordingReplay(chosen, recording)
+        chosen = load_console(config, console, merge(changes, dict.fromkeys(SENSOR_KINDS, False) | files))
+        player = FileReplay(chosen, wall_start_s=start.timestamp() if start else None)
+    _play(player, controller, frames, video, as_json)
 
 
 def _play(
-    player: "FileReplay | RecordingReplay", frames: Path | None, video: Path | None, as_json: bool
+    player: "FileReplay | RecordingReplay",
+    controller: str | None,
+    frames: Path | None,
+    video: Path | None,
+    as_json: bool,
 ) -> None:
     from towerwatch.cli.views import ChangeLines, JsonLines, Summary
+    from towerwatch.inputs import TimedCommand
 
     pipeline, summary = player.pipeline, Summary()
     view = JsonLines(pipeline.config.site, pipeline.config.console, flush=False) if as_json else ChangeLines()
     pipeline.outputs += [view, summary]
+    handover = controller and _handover(controller, player.wall_start_s)
     with ExitStack() as stack:
-        pipeline.start_recording(stack, player.wall_start_s, patient=True)
+        pipeline.start_recording(stack, player.wall_start_s, patient=True, replayed=True, dated=player.dated)
+        if handover:
+            pipeline.obey(TimedCommand(pipeline.start_s, handover))
         results = stack.enter_context(frames.open("w")) if frames else None
         film = None
         if video:
@@ -129,6 +133,18 @@ def _play(
                 film.add(frame, sight, summary.latest.state, summary.latest.reasons)
     if not as_json:
         print(summary)
+
+
+def _handover(controller: str, wall_time_s: float) -> "Handover":
+    from pydantic import ValidationError
+
+    from towerwatch.messages import Handover
+    from towerwatch.strict import first_problem
+
+    try:
+        return Handover.model_validate({"action": "handover", "time": wall_time_s, "controller": controller})
+    except ValidationError as error:
+        raise InputError(f"--{first_problem(error)}") from None
 
 
 def _frame_line(index: int, sight: "Sight", start_s: float) -> str:

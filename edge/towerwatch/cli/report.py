@@ -19,13 +19,13 @@ def report(
     """Write a recording as one self-contained HTML page."""
     from towerwatch.private import private
     from towerwatch.recording.reader import Recording
+    from towerwatch.report.chronicle import read_chronicle
     from towerwatch.report.page import render
-    from towerwatch.report.timeline import read_timeline
 
     source = Recording(recording)
     out = out or recording.with_suffix(".html")
     refuse_overwriting(out, [recording])
     with progress_bar("Reading", source.size_bytes) as on_progress:
-        page = render(source, read_timeline(source, on_progress))
+        page = render(source, read_chronicle(source, on_progress))
     private(out).write_text(page, encoding="utf-8")
     print(out)

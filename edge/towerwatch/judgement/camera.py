@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from towerwatch.drowsiness.gauge import DrowsinessGauge
 from towerwatch.drowsiness.model import DrowsinessModel
-from towerwatch.judgement.camera_lids import LOG_ODDS_PER_LID, PLAINLY_OPEN, CameraLids, combined
+from towerwatch.judgement.camera_lids import PLAINLY_OPEN, CameraLids, combined, lid_shut
 from towerwatch.judgement.head import HEAD_DOWN, HEAD_TURNED, UNSURE_FACE, Head
 from towerwatch.judgement.lids import Doubt
 from towerwatch.judgement.mouth import Mouth
@@ -89,13 +89,13 @@ class Camera:
         settled = self.eyes.lids.is_settled(seen.time_s)
         if self.head.steep and not settled:
             return Sight(seen, unobserved=HEAD_DOWN.reason)
-        eyes = tuple([eye for eye in seen.eyes if not eye.problem and eye.not_an_eye_log_odds < 0])
+        eyes = seen.readable_eyes
         if not eyes:
             problem = next((eye.problem for eye in seen.eyes if eye.problem), None)
             return Sight(seen, unobserved=problem or (HEAD_DOWN.reason if self.head.down else "hidden"))
         log_odds, doubts = combined(eyes), self.head.doubts(seen)
         if not doubts and self.mouth.doing(seen.time_s) in (None, "speech"):
-            self.gauge.add(seen.time_s, log_odds / LOG_ODDS_PER_LID)
+            self.gauge.add(seen.time_s, lid_shut(log_odds))
         verdict = self.eyes.verdict(seen.time_s, log_odds, doubts, still=not self.head.is_moving(seen.time_s))
         if isinstance(verdict, Doubt):
             return Sight(seen, unobserved=verdict.reason)

@@ -25,6 +25,11 @@ def combined(eyes: Sequence[EyeMeasures]) -> float:
     return min(sum(each) / len(each), min(each) + _BAND)
 
 
+def lid_shut(log_odds: float) -> float:
+    """As a share of its travel."""
+    return _LID_AT_EVEN_ODDS + log_odds / LOG_ODDS_PER_LID
+
+
 def lines(closed_fraction: float) -> tuple[float, float]:
     """Anyone's eyes are open under the first log-odds, and shut over the second."""
     shut_line = LOG_ODDS_PER_LID * (closed_fraction - _LID_AT_EVEN_ODDS)

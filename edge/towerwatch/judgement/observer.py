@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Covers a burst of gaze samples or a few dropped frames.
 _JUST_SEEN_S = 1.0
+# Frames any further apart are glimpses, which cannot tell a blink from a sleep.
+_SLOWEST_FPS = 2.5
 
 
 class Observer:
@@ -196,6 +198,8 @@ class Observer:
             return explanation
         if kind == "camera":
             sight = self.camera.latest
+            if (self.watches[kind].rate_hz(now_s) or math.inf) < _SLOWEST_FPS:
+                return "camera_slow"
             if not sight.measures.face:
                 return "face_hidden" if sight.unobserved else "no_face"
             return f"eyes_{sight.unobserved or 'unobserved'}" if sight.closed is None else "eyes_glimpsed"

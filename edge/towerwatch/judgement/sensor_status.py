@@ -46,13 +46,17 @@ class SensorWatch:
         samples = self._samples.total(now_s)
         return self._usable.total(now_s) / samples if samples else None
 
+    def rate_hz(self, now_s: float) -> float | None:
+        covered_s = self._covered.total(now_s)
+        return round(self._samples.total(now_s) / covered_s, 1) if covered_s else None
+
     def describe(self, now_s: float, quality: float | None) -> SensorState:
-        status, covered_s = self.status(now_s), self._covered.total(now_s)
+        status = self.status(now_s)
         if status == "lost":
             return SensorState(status=status, detail=self._fault or "no samples are arriving")
         return SensorState(
             status=status,
-            rate_hz=round(self._samples.total(now_s) / covered_s, 1) if covered_s else None,
+            rate_hz=self.rate_hz(now_s),
             quality=None if quality is None else round(quality, 2),
             detail=self.problem,
         )

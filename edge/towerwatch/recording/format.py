@@ -29,11 +29,16 @@ class Header(BaseModel):
     wall_start_s: float
     uptime_s: float = 0.0
     """The console's, at `start_s`. Messages count from its start, which may lie in an earlier file."""
+    replayed: bool = False
     dated: bool = True
     """False for a replay of sensors' files, whose `wall_start_s` is only when they were replayed."""
     settings: dict[str, Any]
     """What a replay needs of the config: no address and no secret."""
     feature_names: tuple[str, ...]
+
+    def clock_s(self, uptime_s: float) -> float:
+        """A message's time on the clock of the entries."""
+        return self.start_s + uptime_s - self.uptime_s
 
 
 # `/steps` is written last in each second's batch, so a reader that has reached it holds the whole batch.
@@ -52,7 +57,7 @@ TOPICS: dict[type[Entry], str] = {
     FacePicture: "/faces",
     Step: "/steps",
 }
-INPUTS: tuple[type[Entry], ...] = get_args(Input)
+INPUTS: tuple[type[Input], ...] = get_args(Input)
 _FIELDS = {
     kind: dict.fromkeys(field.name for field in fields(kind) if field.metadata.get("recorded", True))
     for kind in TOPICS

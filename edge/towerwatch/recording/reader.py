@@ -4,13 +4,16 @@ import json
 import logging
 import struct
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, TypeVar
 
 from mcap.exceptions import EndOfFile, McapError
 from mcap.records import Channel, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader
+from pydantic_core import from_json
 from zstandard import ZstdError
 
 from towerwatch.errors import InputError, require_file
@@ -25,6 +28,17 @@ log = logging.getLogger(__name__)
 # A chunk holds under a second; 512 channels at 20 kHz would be 40 MB.
 _MAX_RECORD_BYTES = 256_000_000
 _DAMAGE = (McapError, ZstdError, struct.error, ValueError, TypeError, KeyError, OverflowError)
+_KINDS = {topic: kind for kind, topic in TOPICS.items()}
+
+Kind = TypeVar("Kind", bound=Entry)
+Batch = list[tuple[str, bytes]]
+"""The topics and payloads of under a second."""
+
+
+class Published(NamedTuple):
+    name: str
+    """Such as `state` or `event`."""
+    payload: dict[str, Any]
 
 
 class Recording:
@@ -38,41 +52,65 @@ class Recording:
         self.header = self._read_header()
 
     def __iter__(self) -> Iterator[Input]:
-        return cast(Iterator[Input], self.read(INPUTS))
+        for batch in self.batches():
+            yield from self.entries(batch, INPUTS)
 
-    def read(
-        self, kinds: Collection[type[Entry]], messages: bool = False
-    ) -> Iterator[Entry | dict[str, Any]]:
-        """Entries of those kinds; with `messages`, also each published one as `{"name", "payload"}`."""
-        wanted = {TOPICS[kind]: kind for kind in kinds}
+    def read(self, kinds: Collection[type[Entry]], messages: bool = False) -> Iterator[Entry | Published]:
+        """Entries of those kinds; with `messages`, also each published one."""
+        for batch in self.batches():
+            if messages:
+                yield from self.messages(batch)
+            yield from self.entries(batch, kinds)
+
+    def batches(self) -> Iterator[Batch]:
+        """Nothing in them is decoded yet, which is most of the cost of reading."""
         topics: dict[int, str] = {}
-        batch: list[tuple[int, Entry]] = []
-        batches = 0
-        try:
-            verdicts = format_1.Verdicts(self.header.settings.get("policy", {}))
+        batch: Batch = []
+        count = 0
+        with self._refusing_damage():
             for record in self._records():
-                if isinstance(record, Channel):
+                if isinstance(record, Message):
+                    batch.append((topics[record.channel_id], record.data))
+                    if batch[-1][0] == TOPICS[Step]:
+                        yield batch
+                        batch, count = [], count + 1
+                elif isinstance(record, Channel):
                     topics[record.id] = record.topic
-                if not isinstance(record, Message):
-                    continue
-                name = topics[record.channel_id]
-                if name in wanted:
-                    batch += decode(wanted[name], record.data)
-                elif name == format_1.TOPIC and Measures in kinds:
-                    batch += verdicts.decode(record.data)
-                elif messages and not name.startswith("/"):
-                    yield {"name": name.rpartition("/")[2], "payload": json.loads(record.data)}
-                if name == TOPICS[Step]:
-                    yield from (entry for _, entry in sorted(batch, key=itemgetter(0)))
-                    batch, batches = [], batches + 1
+        if not count:
+            raise InputError(f"recording {self.path} ends before its first samples; copy or record it again")
+        if self.cut_short:
+            log.warning("%s was cut short, as by a crash or a full disk; read up to there", self.path)
+
+    def entries(self, batch: Batch, kinds: Collection[type[Kind]]) -> list[Kind]:
+        found: list[tuple[int, Any]] = []
+        with self._refusing_damage():
+            for topic, payload in batch:
+                if (kind := _KINDS.get(topic)) and kind in kinds:
+                    found += decode(kind, payload)
+                elif topic == format_1.TOPIC and Measures in kinds:
+                    found += self._verdicts.decode(payload)
+        return [entry for _, entry in sorted(found, key=itemgetter(0))]
+
+    def messages(self, batch: Batch) -> list[Published]:
+        with self._refusing_damage():
+            return [
+                Published(topic.rpartition("/")[2], from_json(payload))
+                for topic, payload in batch
+                if not topic.startswith("/")
+            ]
+
+    @cached_property
+    def _verdicts(self) -> format_1.Verdicts:
+        return format_1.Verdicts(self.header.settings.get("policy", {}))
+
+    @contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
         except _DAMAGE:
             raise InputError(
                 f"recording {self.path} is damaged near byte {self.read_bytes}; copy it from the box again"
             ) from None
-        if not batches:
-            raise InputError(f"recording {self.path} ends before its first samples; copy or record it again")
-        if self.cut_short:
-            log.warning("%s was cut short, as by a crash or a full disk; read up to there", self.path)
 
     def _records(self) -> Iterator[McapRecord]:
         with self.path.open("rb") as file:
@@ -100,8 +138,9 @@ class Recording:
                             f"recording {self.path} has format {header['format_version']}, newer than "
                             "this towerwatch reads; upgrade it"
                         )
-                    # Headers without that field: only a replay of files starts its clock at 0.
-                    return Header.model_validate({"dated": header["start_s"] != 0, **header})
+                    # For headers without these fields: only a replay of files starts its clock at 0.
+                    of_files = header["start_s"] == 0
+                    return Header.model_validate({"dated": not of_files, "replayed": of_files, **header})
         except _DAMAGE:
             pass
         raise InputError(

@@ -8,14 +8,12 @@ import numpy as np
 
 from towerwatch.judgement.settings import PolicySettings
 from towerwatch.messages import Command, Handover, Rating, Shelve
-from towerwatch.report.timeline import Timeline
+from towerwatch.ratings import SCALES
+from towerwatch.report.chronicle import Chronicle
 from towerwatch.samples import Floats
 from towerwatch.signals.names import BANDS_HZ
 
-# States and windows come every 2 s; a line is broken where more than one is missing.
-_LONGEST_JOINED_S = 5.0
 _MARGIN = 3
-_SCALES = {"samn_perelli": "Samn-Perelli", "kss": "KSS"}
 
 Series = dict[str, tuple[Floats, Floats]]
 
@@ -23,6 +21,8 @@ Series = dict[str, tuple[Floats, Floats]]
 @dataclass(frozen=True)
 class Canvas:
     duration_s: float
+    joined_s: float = 5.0
+    """A line is broken at a longer gap. States and windows come every 2 s."""
 
     def lane(
         self, title: str, shapes: str, legend: str = "", scale: tuple[str, str] = ("", ""), kind: str = ""
@@ -57,7 +57,7 @@ class Canvas:
 
         shapes = "" if limit is None else self.rule(y_of(limit))
         for index, (times_s, values) in enumerate(series.values()):
-            shapes += f'<path class="line c{index}" d="{_path(times_s, y_of(values))}"/>'
+            shapes += f'<path class="line c{index}" d="{_path(times_s, y_of(values), self.joined_s)}"/>'
         legend = "".join(
             f'<span class="key c{index}">{name}</span>' for index, name in enumerate(series) if name
         )
@@ -68,13 +68,13 @@ class Canvas:
 
 
 def _short(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
 
 
-def _path(times_s: Floats, heights: Floats) -> str:
+def _path(times_s: Floats, heights: Floats, joined_s: float) -> str:
     known = np.isfinite(heights)
     times_s, heights = times_s[known], heights[known]
-    joined = np.diff(times_s, prepend=-np.inf) <= _LONGEST_JOINED_S
+    joined = np.diff(times_s, prepend=-np.inf) <= joined_s
     # A stroke of no length still shows as a dot, so a lone value is not lost.
     return "".join(
         f"L{time_s:.1f} {y:.0f}" if follows else f"M{time_s:.1f} {y:.0f}h0"
@@ -82,31 +82,33 @@ def _path(times_s: Floats, heights: Floats) -> str:
     )
 
 
-def draw_lanes(timeline: Timeline, policy: PolicySettings) -> str:
-    canvas, perclos = Canvas(timeline.duration_s), timeline.state_field("perclos")
+def draw_lanes(chronicle: Chronicle, policy: PolicySettings) -> str:
+    canvas, perclos = Canvas(chronicle.duration_s), chronicle.state_field("perclos")
     highest_perclos = float(np.fmax.reduce(perclos[1], initial=2 * policy.perclos_threshold))
-    bands = {band: timeline.feature(f"eeg_abs_{band}") for band in BANDS_HZ}
-    gates = {name: timeline.state_field("gate", name) for name in ("eeg", "gaze")}
-    quality: Series = {kind: timeline.state_field("sensors", kind, "quality") for kind in (*gates, "camera")}
+    drowsiness = chronicle.state_field("drowsiness")
+    bands = {band: chronicle.feature(f"eeg_abs_{band}") for band in BANDS_HZ}
+    gates = {name: chronicle.state_field("gate", name) for name in ("eeg", "gaze")}
+    quality: Series = {kind: chronicle.state_field("sensors", kind, "quality") for kind in (*gates, "camera")}
     return "".join(
         (
-            _states(canvas, timeline),
-            _commands(canvas, timeline),
-            _closures(canvas, timeline, policy),
+            _states(canvas, chronicle),
+            _commands(canvas, chronicle),
+            _closures(canvas, chronicle, policy),
             canvas.lines("PERCLOS", {"": perclos}, (0, highest_perclos), limit=policy.perclos_threshold),
+            canvas.lines("Drowsiness", {"": drowsiness}, (0, 1), limit=policy.drowsiness_threshold),
             canvas.lines("Band powers (µV², log scale)", bands, log=True),
-            canvas.lines("Pupil (mm)", {"": timeline.feature("eye_pupil_mean_mm")}),
-            canvas.lines("GEEF-Net probability", {"": timeline.state_field("fatigue_probability")}, (0, 1)),
+            canvas.lines("Pupil (mm)", {"": chronicle.feature("eye_pupil_mean_mm")}),
+            canvas.lines("GEEF-Net probability", {"": chronicle.state_field("fatigue_probability")}, (0, 1)),
             canvas.lines("Gate weights", gates, (0, 1)),
             canvas.lines("Quality", quality, (0, 1)),
         )
     )
 
 
-def _states(canvas: Canvas, timeline: Timeline) -> str:
+def _states(canvas: Canvas, chronicle: Chronicle) -> str:
     # Drawn last and outlined, so that three seconds of sleep still show across eight hours.
     on_top = {"fatigued": 1, "asleep": 2}
-    runs = sorted(timeline.state_runs(), key=lambda run: on_top.get(run[2], 0))
+    runs = sorted(chronicle.state_runs(), key=lambda run: on_top.get(run[2], 0))
     shapes = "".join(
         f'<rect class="{escape(name)}" x="{start_s:.2f}" width="{end_s - start_s:.2f}" height="100"/>'
         for start_s, end_s, name in runs
@@ -114,11 +116,11 @@ def _states(canvas: Canvas, timeline: Timeline) -> str:
     return canvas.lane("State", shapes, kind="thin")
 
 
-def _closures(canvas: Canvas, timeline: Timeline, policy: PolicySettings) -> str:
+def _closures(canvas: Canvas, chronicle: Chronicle, policy: PolicySettings) -> str:
     top_s = 1.5 * policy.sleep_s
     strokes = {"unknown": "", "c0": "", "fatigued": "", "asleep": ""}
     limits_s = (policy.blink_s, policy.microsleep_s, policy.sleep_s)
-    for start_s, duration_s in timeline.closures_s.items():
+    for start_s, duration_s in chronicle.closures_s.items():
         style = list(strokes)[sum(duration_s >= limit_s for limit_s in limits_s)]
         strokes[style] += f"M{start_s:.1f} 100v-{100 * min(duration_s / top_s, 1):.0f}h{duration_s:.2f}V100"
     shapes = "".join(canvas.rule(100 - 100 * limit_s / top_s) for limit_s in limits_s[1:])
@@ -128,20 +130,25 @@ def _closures(canvas: Canvas, timeline: Timeline, policy: PolicySettings) -> str
     return canvas.lane("Closures (s)", shapes, legend, ("0", f"{top_s:g}+"))
 
 
-def _commands(canvas: Canvas, timeline: Timeline) -> str:
+def _commands(canvas: Canvas, chronicle: Chronicle) -> str:
     marks = "".join(
         f'<span class="mark" data-time="{time_s:.1f}">{escape(describe_command(command, brief=True))}</span>'
-        for time_s, command in timeline.commands
+        for time_s, command in chronicle.commands
     )
-    lane = canvas.lane("Commands", "", kind="thin" if marks else "empty")
+    lane = canvas.lane("Commands", "", kind="marks" if marks else "empty")
     return lane.replace("</svg>", f"</svg>{marks}")
 
 
 def describe_command(command: Command, brief: bool = False) -> str:
     if isinstance(command, Rating):
-        return str(command.value) if brief else f"{_SCALES[command.scale]} rating {command.value}"
+        scale = SCALES[command.scale]
+        return f"{scale.name} {'' if brief else 'rating '}{command.value} of {scale.highest}"
     if isinstance(command, Handover):
-        return "⇄" if brief else f"Hand-over to {command.controller or 'an unnamed controller'}"
+        return (
+            f"⇄ {command.controller or ''}"
+            if brief
+            else f"Hand-over to {command.controller or 'an unnamed controller'}"
+        )
     if brief:
         return command.action
     if isinstance(command, Shelve):

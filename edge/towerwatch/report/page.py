@@ -1,21 +1,20 @@
 """Puts the report's page together. Everything that came from the recording is escaped."""
 
-import base64
 from collections import defaultdict
-from collections.abc import Iterable
-from datetime import datetime, timedelta, timezone
-from html import escape
-from importlib.resources import files
+from datetime import datetime, timezone
 from operator import itemgetter
-from string import Template
 
 from towerwatch.config import validate_console
+from towerwatch.recording.format import Header
 from towerwatch.recording.reader import Recording
+from towerwatch.report import markup
+from towerwatch.report.alarms import Alarm
+from towerwatch.report.chronicle import Chronicle
 from towerwatch.report.lanes import describe_command, draw_lanes
-from towerwatch.report.timeline import Alarm, Timeline
+from towerwatch.report.markup import Html, clock, html, key, row, table
 
 
-def render(recording: Recording, timeline: Timeline) -> str:
+def render(recording: Recording, chronicle: Chronicle) -> str:
     header = recording.header
     config = validate_console(header.settings, recording.path)
     warnings = {
@@ -24,62 +23,50 @@ def render(recording: Recording, timeline: Timeline) -> str:
         ),
         "The recording was cut short, as by a crash or a full disk.": recording.cut_short,
     }
-    started = datetime.fromtimestamp(header.wall_start_s, timezone.utc)
-    said = [(time_s, describe_command(command)) for time_s, command in timeline.commands] + timeline.notices
-    commands = ((_clock(time_s), escape(text)) for time_s, text in sorted(said, key=itemgetter(0)))
-    page = Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    return page.substitute(
-        title=escape(f"{config.site} / {config.console}"),
-        about=escape(
-            f"{started:%Y-%m-%d %H:%M:%S} UTC, {_clock(timeline.duration_s)} long. "
-            f"Sensors: {', '.join(config.sources)}. Recorded by towerwatch {header.towerwatch_version}."
+    said = [(time_s, describe_command(command)) for time_s, command in chronicle.commands] + chronicle.notices
+    return markup.fill(
+        __package__,
+        title=f"{config.site} / {config.console}",
+        about=f"{_origin(header)} {clock(chronicle.duration_s)} long. "
+        f"Sensors: {', '.join(config.sources)}. Recorded by towerwatch {header.towerwatch_version}.",
+        warnings=markup.warnings(text for text, holds in warnings.items() if holds),
+        totals=_totals(chronicle),
+        duration_s=f"{chronicle.duration_s:.1f}",
+        lanes=Html(draw_lanes(chronicle, config.policy)),
+        episodes=_alarm_table(chronicle, "fatigue"),
+        faults=_alarm_table(chronicle, "equipment"),
+        commands=table(
+            ("Time", "What"), (row(clock(s), text) for s, text in sorted(said, key=itemgetter(0)))
         ),
-        warnings="".join(f'<p class="warning">{text}</p>' for text, holds in warnings.items() if holds),
-        totals=_totals(timeline),
-        duration_s=f"{timeline.duration_s:.1f}",
-        lanes=draw_lanes(timeline, config.policy),
-        episodes=_alarm_table(timeline, "fatigue"),
-        faults=_alarm_table(timeline, "equipment"),
-        commands=_table(("Time", "What"), ((None, cells) for cells in commands)),
+        thresholds=markup.thresholds([config.policy]),
     )
 
 
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+def _origin(header: Header) -> str:
+    if not header.dated:
+        return "Replayed from sensors' files, which do not say when they were made."
+    started = f"{datetime.fromtimestamp(header.wall_start_s, timezone.utc):%Y-%m-%d %H:%M:%S} UTC."
+    return f"{started} A replay: no console raised these alarms." if header.replayed else started
 
 
-def _totals(timeline: Timeline) -> str:
+def _totals(chronicle: Chronicle) -> Html:
     seconds: defaultdict[str, float] = defaultdict(float)
-    for start_s, end_s, name in timeline.state_runs():
-        seconds[escape(name)] += end_s - start_s
-    return "".join(
-        f'<span class="key {name}">{name} {_clock(total_s)}</span>' for name, total_s in seconds.items()
-    )
+    for start_s, end_s, name in chronicle.state_runs():
+        seconds[name] += end_s - start_s
+    return html(*(key(name, f"{name} {clock(total_s)}") for name, total_s in seconds.items()))
 
 
-def _alarm_table(timeline: Timeline, category: str) -> str:
-    def row(alarm: Alarm) -> tuple[tuple[float, float], list[str]]:
-        end_s = timeline.duration_s if alarm.end_s is None else alarm.end_s
-        cells = [_clock(alarm.start_s), _clock(end_s - alarm.start_s)]
-        cells += [escape(", ".join(alarm.reasons)), escape(alarm.ended_by) or "still open"]
+def _alarm_table(chronicle: Chronicle, category: str) -> Html:
+    def line(alarm: Alarm) -> Html:
+        end_s = chronicle.duration_s if alarm.end_s is None else alarm.end_s
+        cells = [clock(alarm.start_s), clock(end_s - alarm.start_s)]
+        cells += [", ".join(alarm.reasons), alarm.ended_by or "still open"]
         if category == "fatigue":
             worst = "asleep" if alarm.asleep else "fatigued"
-            jpeg = base64.b64encode(alarm.face_jpeg or b"").decode()
-            face = f'<img alt="The face at the alarm" src="data:image/jpeg;base64,{jpeg}">' if jpeg else ""
-            cells.append(f'<span class="key {worst}">{worst}</span>{face}')
-        return (alarm.start_s, end_s), cells
+            jpeg = chronicle.faces.get(alarm.id)
+            face = markup.picture(jpeg, "The face at the alarm") if jpeg else ""
+            cells.append(html(key(worst, worst), face))
+        return row(*cells, data_from=f"{alarm.start_s:.1f}", data_to=f"{end_s:.1f}")
 
     columns = ("Raised", "Lasted", "Reasons", "Ended by", *(("Worst state",) * (category == "fatigue")))
-    return _table(columns, (row(alarm) for alarm in timeline.alarms.values() if alarm.category == category))
-
-
-def _table(columns: Iterable[str], rows: Iterable[tuple[tuple[float, float] | None, Iterable[str]]]) -> str:
-    """Rows of HTML cells, each with the stretch of time that a click on it shows."""
-    body = "".join(
-        (f'<tr data-from="{span_s[0]:.1f}" data-to="{span_s[1]:.1f}">' if span_s else "<tr>")
-        + "".join(f"<td>{cell}</td>" for cell in cells)
-        + "</tr>"
-        for span_s, cells in rows
-    )
-    head = "".join(f"<th>{name}</th>" for name in columns)
-    return f"<table><tr>{head}</tr>{body}</table>" if body else "<p>None.</p>"
+    return table(columns, (line(alarm) for alarm in chronicle.alarms.values() if alarm.category == category))

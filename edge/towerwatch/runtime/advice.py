@@ -6,6 +6,7 @@ _ADVICE = {
     "camera_covered": "The picture is black or blank: uncover the lens, or light the face.",
     "camera_blinded": "The picture is washed out: turn the camera from the light, or lower its exposure.",
     "camera_frozen": "The picture does not change: reconnect the camera.",
+    "camera_slow": "Too few frames arrive to time a blink: raise the frame rate to 10 a second or more.",
     "eyes_dark": "The eyes are too dark to read: light the face, or raise the camera's exposure.",
     "eyes_glare": "Glare hides the eyes: move the lamp or the camera off the glasses' reflection.",
     "eyes_head_down": "The head is down, so the eyes are not judged.",

@@ -29,7 +29,7 @@ class Models:
 
 
 def load_models(config: ConsoleConfig, reads_frames: bool = True) -> Models:
-    models = Models(drowsiness=load_model(getattr(config.models, "drowsiness", None)))
+    models = Models(drowsiness=load_model(config.models.drowsiness))
     if config.camera and reads_frames:
         from towerwatch.vision.reader import FrameReader
 

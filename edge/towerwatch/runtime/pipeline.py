@@ -41,12 +41,14 @@ class Pipeline:
         self.monitor = Monitor(config, start_s, self.boot_id, models.fusion, models.drowsiness)
         self._face_due_s = -math.inf
 
-    def start_recording(self, stack: ExitStack, wall_start_s: float, patient: bool) -> None:
+    def start_recording(self, stack: ExitStack, wall_start_s: float, patient: bool, **origin: bool) -> None:
         """If the config asks for a recording, keep one until `stack` closes."""
         if path := self.config.recording.path:
             from towerwatch.recording.writer import Recorder
 
-            recorder = Recorder(self.config, path, self.boot_id, self.start_s, wall_start_s, patient)
+            recorder = Recorder(
+                self.config, path, self.boot_id, self.start_s, wall_start_s, patient, **origin
+            )
             self.recorder = stack.enter_context(recorder)
             self.outputs.append(recorder)
 

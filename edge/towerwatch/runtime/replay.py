@@ -4,16 +4,18 @@ import heapq
 import time
 from collections.abc import Callable, Iterator
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from towerwatch.config import ConsoleConfig
+from towerwatch.config import ConsoleConfig, Table, load_console, merge
+from towerwatch.errors import InputError
 from towerwatch.files.recorded import open_recorded
 from towerwatch.inputs import Calibration, Input, Step, TimedCommand
 from towerwatch.judgement.camera import Sight
 from towerwatch.measures import Measures
 from towerwatch.runtime.models import Models, load_models
 from towerwatch.runtime.pipeline import Pipeline
-from towerwatch.samples import Frame
+from towerwatch.samples import SENSOR_KINDS, Frame
 from towerwatch.simulator.shift import Shift
 
 if TYPE_CHECKING:
@@ -27,10 +29,13 @@ _LONGEST_STEPPED_GAP_S = 600.0
 class FileReplay:
     """Sensors' own files, which all start at the same instant."""
 
-    def __init__(self, config: ConsoleConfig, shift: Shift | None = None) -> None:
+    def __init__(
+        self, config: ConsoleConfig, shift: Shift | None = None, wall_start_s: float | None = None
+    ) -> None:
         self._sources = [open_recorded(source, shift) for source in config.sources.values()]
         self.pipeline = Pipeline(config, load_models(config), start_s=0.0)
-        self.wall_start_s = time.time()
+        self.dated = wall_start_s is not None
+        self.wall_start_s = wall_start_s or time.time()
         self.total = max((source.duration_s or 0 for source in self._sources), default=0) or None
 
     def play(self, on_progress: Callable[[float], None]) -> Iterator[tuple[Frame, Sight]]:
@@ -55,6 +60,21 @@ class FileReplay:
                 yield sight
 
 
+def recorded_config(
+    recording: "Recording", changes: Table | None = None, file: Path | None = None, console: str | None = None
+) -> ConsoleConfig:
+    """The recording's settings, or those of a config `file`, with `changes`. Its sensors always stand."""
+    recorded = recording.header.settings
+    sensors = {kind: recorded.get(kind, False) for kind in SENSOR_KINDS}
+    chosen = load_console(file, console, merge({} if file else recorded, changes or {}) | sensors)
+    if (eyes := chosen.models.eyes) and str(eyes.absolute()) != recorded.get("models", {}).get("eyes"):
+        raise InputError(
+            f"a recording holds no frames for models.eyes ({eyes}) to read; "
+            "replay a video with --camera, or leave that setting out"
+        )
+    return chosen
+
+
 class RecordingReplay:
     """A recording holds each input and each step in order, so unchanged settings give the same messages."""
 
@@ -64,7 +84,7 @@ class RecordingReplay:
         self.pipeline = Pipeline(
             config, models or load_models(config, reads_frames=False), header.start_s, header.boot_id
         )
-        self.wall_start_s = header.wall_start_s
+        self.wall_start_s, self.dated = header.wall_start_s, header.dated
         self.total = recording.size_bytes
         folder = config.models.calibrations
         recorded_folder = header.settings.get("models", {}).get("calibrations")
@@ -73,21 +93,19 @@ class RecordingReplay:
             folder and str(folder.absolute())
         )
 
-    def inputs(self) -> Iterator[Input]:
-        """Yields each input once the core has taken it."""
+    def feed(self, happened: Input) -> None:
         pipeline, calibrations = self.pipeline, self.pipeline.models.calibrations
-        for happened in self._recording:
-            if isinstance(happened, Calibration):
-                if self._as_recorded and calibrations:
-                    pipeline.take(calibrations.as_recorded(happened))
-            elif isinstance(happened, TimedCommand) and not self._as_recorded:
-                pipeline.obey(happened)
-            else:
-                pipeline.take(happened)
-            yield happened
+        if isinstance(happened, Calibration):
+            if self._as_recorded and calibrations:
+                pipeline.take(calibrations.as_recorded(happened))
+        elif isinstance(happened, TimedCommand) and not self._as_recorded:
+            pipeline.obey(happened)
+        else:
+            pipeline.take(happened)
 
     def play(self, on_progress: Callable[[float], None]) -> Iterator[tuple[None, Sight]]:
-        for happened in self.inputs():
+        for happened in self._recording:
+            self.feed(happened)
             if isinstance(happened, Step):
                 on_progress(self._recording.read_bytes)
             elif isinstance(happened, Measures):

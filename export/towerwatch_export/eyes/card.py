@@ -26,6 +26,7 @@ def model_card(
     checkpoint: Checkpoint,
     parities: Mapping[str, Parity],
     evaluations: Sequence[Evaluation],
+    comparison: str,
     command: Sequence[str],
 ) -> str:
     parameters = sum(value.numel() for value in checkpoint.network.parameters())
@@ -44,6 +45,8 @@ def model_card(
             scores
             or ["Not scored: the export was given no `--data` with people that the model has not seen."]
         ),
+        "## Beside the bundled model",
+        comparison,
         "## Parity",
         "\n".join(f"- {data}: {parity}." for data, parity in parities.items()),
         "## Commands",

@@ -7,12 +7,13 @@ from pathlib import Path
 from towerwatch.errors import InputError
 from towerwatch.vision.classifier import BUNDLED_MODEL, EyeClassifier
 from towerwatch_export.eyes.card import model_card
+from towerwatch_export.eyes.comparison import compare_with_bundled
 from towerwatch_export.eyes.convert import to_int8
 from towerwatch_export.eyes.parity import compare, drawn_crops
 from towerwatch_training.eyes.checkpoint import SUFFIX, load_checkpoint
 from towerwatch_training.eyes.dataset import load_eyes
 from towerwatch_training.eyes.evaluation import Evaluation, answers, unseen_eyes
-from towerwatch_training.eyes.scores import score_table
+from towerwatch_training.eyes.scores import score, score_table
 
 _CALIBRATION_SEED, _PARITY_SEED = 0, 1
 
@@ -32,6 +33,7 @@ def export_eyes(source: Path, out: Path, data: Sequence[Path]) -> None:
         Path(file.name).write_bytes(model)
         int8 = EyeClassifier(Path(file.name))
 
+    comparison = compare_with_bundled(int8)
     evaluations = [
         Evaluation(name, eyes, answers(eyes.crops, checkpoint, int8))
         for name, eyes in eye_sets.items()
@@ -45,12 +47,15 @@ def export_eyes(source: Path, out: Path, data: Sequence[Path]) -> None:
             raise InputError(f"quantizing changes {source} too much ({name}: {parity}); train it for longer")
         print(f"{name}: {parity}.")
     for each in evaluations:
-        print(f"\n{each.title}\n{score_table(each.summary())}")
+        bundled = score(each.eyes.closed, EyeClassifier().classify_with_mirror(each.eyes.crops)[0])
+        print(f"\n{each.title}\n{score_table(each.summary() | {'The bundled model': bundled})}")
+    print(f"\n{comparison}")
 
     command = ["towerwatch-export", "eyes", source.name, "--out", out.name]
     command += [word for name in eye_sets for word in ("--data", name)]
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(model)
     checkpoint.save(beside)
-    card.write_text(model_card(out.name, model, checkpoint, parities, evaluations, command), encoding="utf-8")
+    text = model_card(out.name, model, checkpoint, parities, evaluations, comparison, command)
+    card.write_text(text, encoding="utf-8")
     print(f"\nWrote {out}, its float weights {beside.name} and its card {card.name}")

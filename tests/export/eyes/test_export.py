@@ -7,6 +7,7 @@ from tests.support.eye_crops import sorted_names, write_crops
 from towerwatch.errors import InputError
 from towerwatch.vision.classifier import BUNDLED_MODEL, EyeClassifier
 from towerwatch_export.eyes.command import eyes as export_eyes
+from towerwatch_export.eyes.comparison import compare_with_bundled
 from towerwatch_export.eyes.parity import compare, drawn_crops
 from towerwatch_training.eyes.checkpoint import load_checkpoint
 from towerwatch_training.eyes.settings import SHIPPED
@@ -26,9 +27,23 @@ def test_exporting_the_shipped_checkpoint_gives_the_shipped_model_and_a_card(tmp
 
     card = out.with_suffix(".md").read_text(encoding="utf-8")
     assert "crops: 8 crops of 2 people" in card
+    assert "the bundled model" in card and "WORSE" not in card and "The bundled model" in result.stdout
     assert str(tmp_path) not in card
     for stage in load_checkpoint(out.with_suffix(".safetensors")).history:
         assert stage.command in card and stage.terms in card
+
+
+def test_a_reversed_model_is_refused_and_a_biased_one_is_shown_as_worse():
+    class Changed(EyeClassifier):
+        def log_odds(self, crops):
+            return [(self.change(closed), other) for closed, other in super().log_odds(crops)]
+
+    model = Changed()
+    model.change = lambda closed: closed + 3
+    assert "more false alarms" in (shown := compare_with_bundled(model)) and "missed" not in shown
+    model.change = lambda closed: -closed
+    with pytest.raises(InputError, match="swap"):
+        compare_with_bundled(model)
 
 
 def test_a_handful_of_crops_cannot_fail_an_export():

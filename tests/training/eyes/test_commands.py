@@ -91,3 +91,19 @@ def test_crops_cut_from_a_video_load_once_they_are_sorted(tmp_path):
         for crop in crops:
             crop.rename(out / state / crop.name)
     assert load_eyes(out).everyone == {"c7"}
+
+
+@pytest.mark.parametrize("swapped", ["everyone", "c2"])
+def test_swapped_folders_are_refused(tmp_path, swapped):
+    people = ["c1", "c2", "c3"]
+    names = [f"{state}/{who}/{n}.png" for state in ("open", "closed") for who in people for n in range(6)]
+    write_crops(
+        tmp_path, names, lambda name: ("closed" in name) != (swapped == "everyone" or swapped in name)
+    )
+    with pytest.raises(InputError, match=f"for {swapped}, .* swap them back"):
+        train("fine-tune", tmp_path, "--out", tmp_path / "site.safetensors", "--hold-out", "0%")
+
+
+def test_labels_that_are_only_the_models_guesses_are_called_out(site, tmp_path):
+    printed = train("fine-tune", site, "--out", tmp_path / "site.safetensors", "--steps", 1)
+    assert "guess in 0 of 8 crops. If nobody has checked" in printed

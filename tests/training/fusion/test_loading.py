@@ -76,8 +76,8 @@ def test_the_middle_of_each_scale_is_dropped():
 
 
 def test_a_rating_labels_the_time_before_it_but_never_across_a_hand_over(tmp_path, monkeypatch):
-    monkeypatch.setattr(recordings, "_RATED_S", 10)
-    monkeypatch.setattr(recordings, "_CORRECTED_WITHIN_S", 3)
+    monkeypatch.setattr(recordings, "RATED_S", 10)
+    monkeypatch.setattr("towerwatch.ratings._CORRECTED_WITHIN_S", 3)
     commands = {0: handover("a"), 20: rating(2), 27: rating(4), 40: handover("b"), 47: rating(8, "kss")}
     data = load_dataset([record(tmp_path / "one.mcap", commands)], baseline_s=0)
     assert labelled(data) == [("a", 10, 0), ("a", 12, 0), ("a", 14, 0), ("b", 40, 1), ("b", 42, 1)]

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
+from tests.support.cluster import dask_cluster
 from tests.support.fusion import made_up
 from towerwatch.errors import InputError
+from towerwatch.parallel import workers
 from towerwatch_training.fusion import protocols
 from towerwatch_training.fusion.protocols import evaluate
 from towerwatch_training.fusion.recipe import Architecture, Protocol, Recipe
@@ -21,6 +23,15 @@ def test_no_two_windows_that_overlap_are_on_opposite_sides():
         same_record = data.records[learning][:, None] == data.records[scored]
         assert np.abs(data.start_s[learning][:, None] - data.start_s[scored])[same_record].min() == 6
     assert sum(scored for _, scored in time_blocks(data, 4)).tolist() == [1] * len(data)
+
+
+def test_folds_on_a_dask_cluster_give_the_same_scores():
+    arguments = (made_up(), QUICK, [Architecture.geef_net], [Protocol.new_person])
+    with dask_cluster() as (address, tasks_done), workers(None, address):
+        (there,) = evaluate(*arguments)
+        assert tasks_done() > 0
+    (here,) = evaluate(*arguments)
+    assert there.metrics["auc"].value == pytest.approx(here.metrics["auc"].value, abs=1e-6)
 
 
 def test_calibration_takes_the_start_of_each_state():

@@ -13,6 +13,7 @@ from towerwatch_training.eyes import fit
 from towerwatch_training.eyes.checkpoint import Checkpoint, Stage, load_checkpoint
 from towerwatch_training.eyes.dataset import MRL_TEST_PEOPLE, EyeSet, choose_people, load_eyes
 from towerwatch_training.eyes.network import Dfnn
+from towerwatch_training.eyes.review import review_labels
 from towerwatch_training.eyes.scores import predict, score, score_table
 from towerwatch_training.eyes.settings import Job, Size
 
@@ -44,6 +45,7 @@ def _run(job: Job, checkpoint: Checkpoint, command: str, learn: Callable[[EyeSet
     if job.out.is_dir():
         raise InputError(f"--out {job.out} is a folder; name a file, such as eyes.safetensors")
     training, held_out = _split(job)
+    review = review_labels(training)
     job.out.parent.mkdir(parents=True, exist_ok=True)
     unseen = held_out.of(held_out.everyone - checkpoint.seen_people)
     scores = {}
@@ -52,7 +54,7 @@ def _run(job: Job, checkpoint: Checkpoint, command: str, learn: Callable[[EyeSet
             unseen.closed, predict(checkpoint.network, unseen.crops)["DFNN"][:, CLOSED]
         )
 
-    print(f"Training on {training}.", flush=True)
+    print(review, f"Training on {training}.", sep="\n", flush=True)
     learn(training)
     stage = Stage(
         command=command,

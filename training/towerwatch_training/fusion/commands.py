@@ -79,6 +79,10 @@ def evaluate(
     epochs: Epochs = Recipe.epochs,
     seed: Seed = Recipe.seed,
     jobs: Annotated[int | None, Option(min=1, help="Folds to run at once. Default: one per core.")] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run the folds on a Dask cluster, such as tcp://HOST:8786."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the metrics as JSON, a line per result.")] = False,
     settings: SettingsOption = None,
 ) -> None:
@@ -87,16 +91,13 @@ def evaluate(
     from towerwatch_training.fusion.loading import load_dataset
 
     data = load_dataset(inputs, baseline_s, settings)
+    from towerwatch.parallel import workers
     from towerwatch_training.fusion.study import run_study
 
     recipe = Recipe(baseline_s=baseline_s, smoothing_s=smoothing_s, epochs=epochs, seed=seed)
-    study = run_study(
-        data,
-        recipe,
-        None if all_models else model or (Architecture.logistic, Architecture.geef_net),
-        protocol,
-        jobs,
-    )
+    architectures = None if all_models else model or (Architecture.logistic, Architecture.geef_net)
+    with workers(jobs, scheduler):
+        study = run_study(data, recipe, architectures, protocol)
     from towerwatch_training.fusion.report import print_results, write_report
 
     write_report(study, _command_line(), report)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from towerwatch.errors import InputError
 from towerwatch.fusion.baseline import Baseline
+from towerwatch.ratings import SCALES, is_drowsy
 from towerwatch.samples import Floats
 from towerwatch.signals.windows import Window
 
@@ -20,16 +21,11 @@ Mask = NDArray[np.bool_]
 ALERT, FATIGUED = 0, 1
 STATE_NAMES = ("alert", "fatigued")
 
-_STATE_OF_RATING = {
-    "samn_perelli": (ALERT,) * 3 + (None,) + (FATIGUED,) * 3,
-    "kss": (ALERT,) * 5 + (None,) + (FATIGUED,) * 3,
-}
-HIGHEST_RATING = {scale: len(states) for scale, states in _STATE_OF_RATING.items()}
+HIGHEST_RATING = {name: scale.highest for name, scale in SCALES.items()}
 
 
 def state_of_rating(scale: str, value: int) -> int | None:
-    """The middle of a scale is neither alert nor fatigued."""
-    return _STATE_OF_RATING[scale][value - 1]
+    return {False: ALERT, True: FATIGUED, None: None}[is_drowsy(scale, value)]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import logging
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from towerwatch.config import load_console
@@ -10,6 +11,7 @@ from towerwatch.evidence import FusionScore
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.inputs import TimedCommand
 from towerwatch.messages import Rating
+from towerwatch.ratings import RATED_S, TimedRating, corrected
 from towerwatch.recording.reader import Recording
 from towerwatch.runtime.models import Models
 from towerwatch.runtime.replay import RecordingReplay
@@ -18,31 +20,21 @@ from towerwatch_training.fusion.dataset import Record, Session, state_of_rating
 
 log = logging.getLogger(__name__)
 
-_RATED_S = 600.0
-# Nobody's sleepiness changes this quickly, so a second rating corrects a slip.
-_CORRECTED_WITHIN_S = 30.0
-
 
 @dataclass
 class _Turn:
     controller: str | None
     windows: list[Window] = field(default_factory=list)
-    rating_times_s: list[float] = field(default_factory=list)
-    ratings: list[Rating] = field(default_factory=list)
+    ratings: list[TimedRating] = field(default_factory=list)
 
-    def rate(self, time_s: float, rating: Rating) -> None:
-        corrects = self.ratings and time_s - self.rating_times_s[-1] <= _CORRECTED_WITHIN_S
-        if corrects and rating.scale == self.ratings[-1].scale:
-            del self.rating_times_s[-1], self.ratings[-1]
-        self.rating_times_s.append(time_s)
-        self.ratings.append(rating)
-
-    def label(self, window: Window) -> int | None:
-        """The state in the first rating after the window, if that came soon enough."""
-        following = bisect_left(self.rating_times_s, window.start_s + WINDOW_S)
-        if following == len(self.ratings) or self.rating_times_s[following] - window.start_s > _RATED_S:
-            return None
-        return state_of_rating(self.ratings[following].scale, self.ratings[following].value)
+    def labels(self) -> Iterator[int | None]:
+        """For each window, the state in the first rating after it, if that came soon enough."""
+        ratings = corrected(self.ratings)
+        for window in self.windows:
+            following = bisect_left(ratings, (window.start_s + WINDOW_S,))
+            rating = ratings[following] if following < len(ratings) else None
+            in_time = rating and rating.time_s - window.start_s <= RATED_S
+            yield state_of_rating(rating.scale, rating.value) if rating and in_time else None
 
 
 class _Collector(FusionScorer):
@@ -68,14 +60,18 @@ def recorded_sessions(recording: Recording, person: str | None = None, condition
     if not sources:
         raise InputError(f"recording {recording.path} has neither EEG nor gaze; leave it out")
     collector = _Collector()
-    for entry in RecordingReplay(config, recording, Models(fusion=collector)).inputs():
+    replay = RecordingReplay(config, recording, Models(fusion=collector))
+    for entry in recording:
+        replay.feed(entry)
         if isinstance(entry, TimedCommand) and isinstance(entry.command, Rating):
-            collector.turns[-1].rate(entry.time_s, entry.command)
+            collector.turns[-1].ratings.append(
+                TimedRating(entry.time_s, entry.command.scale, entry.command.value)
+            )
 
     sessions: list[Session] = []
     unnamed = 0
     for turn in collector.turns:
-        labels = [turn.label(window) for window in turn.windows]
+        labels = list(turn.labels())
         if all(label is None for label in labels):
             continue
         # Guessing who it was could put one person on both sides of a split.

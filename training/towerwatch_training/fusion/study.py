@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import parallel_config
 
 from towerwatch_training.fusion.dataset import Dataset
 from towerwatch_training.fusion.nets import DESIGNS
 from towerwatch_training.fusion.protocols import Result, evaluate, obstacle
 from towerwatch_training.fusion.recipe import Architecture, Protocol, Recipe
 
-_EVERY_CORE = -1
 # The first answers "does it work at all" and the second "can it be trusted", so neither is skipped.
 _ESSENTIAL = (Protocol.within_person, Protocol.new_person)
 
@@ -29,9 +27,8 @@ def run_study(
     recipe: Recipe,
     architectures: Sequence[Architecture] | None,
     protocols: Sequence[Protocol] | None,
-    jobs: int | None,
 ) -> Study:
-    """None stands for every architecture, protocol or core that can be used."""
+    """None stands for every architecture or protocol that can be used."""
     omissions = []
     if architectures is None:
         measured = np.isfinite(data.features)
@@ -44,6 +41,5 @@ def run_study(
     if not protocols:
         protocols = [each for each in Protocol if each in _ESSENTIAL or not obstacle(data, each)]
         omissions += [f"{each.value}: {obstacle(data, each)}" for each in Protocol if each not in protocols]
-    with parallel_config(n_jobs=jobs or _EVERY_CORE):
-        results = evaluate(data, recipe, list(dict.fromkeys(architectures)), list(dict.fromkeys(protocols)))
+    results = evaluate(data, recipe, list(dict.fromkeys(architectures)), list(dict.fromkeys(protocols)))
     return Study(data, recipe, results, omissions)

@@ -11,7 +11,8 @@ from towerwatch.judgement.closures import Closure
 from towerwatch.judgement.notice import Notice
 from towerwatch.messages import Activity, Command
 from towerwatch.recording.entries import FacePicture
-from towerwatch.recording.reader import Recording
+from towerwatch.recording.reader import Published, Recording
+from towerwatch.report.alarms import Alarm, follow_alarm
 from towerwatch.samples import Floats
 from towerwatch.signals.windows import WINDOW_S, Window
 
@@ -19,21 +20,12 @@ Payload = dict[str, Any]
 
 
 @dataclass
-class Alarm:
-    category: str
-    start_s: float
-    reasons: list[str]
-    asleep: bool = False
-    end_s: float | None = None
-    ended_by: str = ""
-    face_jpeg: bytes | None = None
-
-
-@dataclass
-class Timeline:
+class Chronicle:
     feature_names: tuple[str, ...]
     states: list[Payload] = field(default_factory=list)
     alarms: dict[str, Alarm] = field(default_factory=dict)
+    faces: dict[str, bytes] = field(default_factory=dict)
+    """At each alarm, by its id."""
     closures_s: dict[float, float] = field(default_factory=dict)
     """Duration by start; a long closure is recorded several times as it grows."""
     commands: list[tuple[float, Command]] = field(default_factory=list)
@@ -70,36 +62,25 @@ class Timeline:
         return [(start_s, end_s, name) for (start_s, name), end_s in zip(starts, ends_s, strict=False)]
 
 
-def read_timeline(recording: Recording, on_progress: Callable[[float], None]) -> Timeline:
-    start_s, timeline, face = recording.header.start_s, Timeline(recording.header.feature_names), None
+def read_chronicle(recording: Recording, on_progress: Callable[[float], None]) -> Chronicle:
+    start_s, chronicle, face = recording.header.start_s, Chronicle(recording.header.feature_names), None
     for entry in recording.read((Window, Closure, TimedCommand, Notice, FacePicture), messages=True):
         if isinstance(entry, Window):
-            timeline.window_times_s.append(entry.start_s + WINDOW_S / 2 - start_s)
-            timeline.window_features.append(entry.features)
+            chronicle.window_times_s.append(entry.start_s + WINDOW_S / 2 - start_s)
+            chronicle.window_features.append(entry.features)
         elif isinstance(entry, Closure):
-            timeline.closures_s[entry.start_s - start_s] = entry.duration_s
+            chronicle.closures_s[entry.start_s - start_s] = entry.duration_s
         elif isinstance(entry, Notice):
-            timeline.notices.append((entry.time_s - start_s, entry.text))
+            chronicle.notices.append((entry.time_s - start_s, entry.text))
         elif isinstance(entry, TimedCommand) and not isinstance(entry.command, Activity):
-            timeline.commands.append((entry.time_s - start_s, entry.command))
+            chronicle.commands.append((entry.time_s - start_s, entry.command))
         elif isinstance(entry, FacePicture):
             face = entry.jpeg
-        elif isinstance(entry, dict) and entry["name"] == "state":
-            timeline.states.append(entry["payload"])
-            on_progress(recording.read_bytes)
-        elif isinstance(entry, dict) and entry["name"] == "event":
-            _follow_alarm(timeline.alarms, entry["payload"], face)
-    return timeline
-
-
-def _follow_alarm(alarms: dict[str, Alarm], event: Payload, face: bytes | None) -> None:
-    if event["phase"] == "raised":
-        shown = face if event["category"] == "fatigue" else None
-        alarms[event["id"]] = Alarm(event["category"], event["uptime_s"], event["reasons"], face_jpeg=shown)
-    if (alarm := alarms.get(event["id"])) is None:
-        return
-    if event["phase"] == "cleared":
-        alarm.end_s, alarm.ended_by = event["uptime_s"], ", ".join(event["reasons"])
-    else:
-        alarm.reasons = event["reasons"]
-        alarm.asleep = alarm.category == "fatigue" and event["state"] == "asleep"
+        elif isinstance(entry, Published) and entry.name in ("state", "event"):
+            said = entry.payload | {"uptime_s": entry.payload["uptime_s"] - recording.header.uptime_s}
+            if entry.name == "state":
+                chronicle.states.append(said)
+                on_progress(recording.read_bytes)
+            elif (alarm := follow_alarm(chronicle.alarms, said["uptime_s"], said)) and face:
+                chronicle.faces.setdefault(alarm.id, face)
+    return chronicle

@@ -1,0 +1,1 @@
+"""Weeks of recordings as one answer. See docs/field-trial.md."""
