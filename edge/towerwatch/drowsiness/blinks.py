@@ -17,6 +17,8 @@ _GRID_S = 0.005
 _LEAD_S = 0.6
 # Spans one lost frame at 10 fps.
 _LONGEST_GAP_S = 0.25
+# Under 10 fps, where the samples happen to fall decides more of a blink's shape than the lid does.
+_LONGEST_PERIOD_S = 0.105
 
 _BLUR = np.full(round(_BLUR_S / _GRID_S), 1 / round(_BLUR_S / _GRID_S))
 
@@ -68,6 +70,8 @@ class BlinkMeter:
 
 def _measure(samples: deque[tuple[float, float]], fell_s: float) -> Blink | None:
     times_s, depths = np.array(samples).T
+    if np.median(np.diff(times_s)) > _LONGEST_PERIOD_S:
+        return None
     grid_s = np.arange(times_s[0], times_s[-1], _GRID_S)
     even = np.interp(grid_s, times_s, depths)
     resting = even[grid_s < fell_s - _BLUR_S]

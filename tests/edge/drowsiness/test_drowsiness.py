@@ -32,6 +32,10 @@ def test_blinks_measure_the_same_at_15_30_and_60_fps(manner, seed):
         assert blinks.mean(0) == pytest.approx(at_60.mean(0), rel=0.1)
 
 
+def test_too_slow_a_camera_measures_no_blinks():
+    assert not len(measured(lid_depths(30, 8, **RESTED), 8))
+
+
 def test_a_blink_has_its_true_depth_length_and_speed():
     depths = np.interp(np.arange(300) / 100, (1, 1.1, 1.4, 1.8), (0.1, 0.9, 0.9, 0.1))
     assert measured(depths, 100).tolist() == [pytest.approx([0.8, 0.55, 2.0], abs=0.015)]

@@ -65,7 +65,7 @@ def short(tmp_path):
 
 def test_a_simulated_fortnight_gives_its_known_answers(tmp_path):
     for plan in PLANS:
-        trial.record_turn(tmp_path, plan, fps=8)
+        trial.record_turn(tmp_path, plan, fps=12)
     trial.write_tables(tmp_path, PLANS)
     assert (
         "In this simulation only. No: "
