@@ -11,6 +11,7 @@ import time
 from itertools import cycle
 from unittest.mock import patch
 
+from towerwatch.bus.outbox import Outbox
 from towerwatch.config import load_console
 from towerwatch.fleet.scenes import TICK_S, Act
 from towerwatch.fleet.simulation import SimulatedConsole
@@ -39,9 +40,13 @@ def main(url: str, state_dir: str) -> None:
     config = load_console(
         None, "c1", {**sensors, "broker": url, "state_dir": state_dir, "policy": _QUICK_POLICY}
     )
-    console = SimulatedConsole(config, cycle(_SCRIPT), _report)
     offset_s, true_time = 0.0, time.time
-    with stop_on_signals() as stop, patch("time.time", lambda: true_time() + offset_s):
+    with (
+        Outbox(config.broker, config.folder) as outbox,
+        stop_on_signals() as stop,
+        patch("time.time", lambda: true_time() + offset_s),
+    ):
+        console = SimulatedConsole(config, cycle(_SCRIPT), _report, outbox)
         while not stop.is_set():
             console.step()
             if select.select([sys.stdin], [], [], TICK_S / _SPEED)[0]:

@@ -10,7 +10,20 @@ from towerwatch.samples import EegBlock, GazeBlock, SensorFault
 if TYPE_CHECKING:
     from towerwatch.fusion.model import FusionModel
 
-BoxFault = Literal["duplicate_console_id", "recording_stopped", "wake_failed"]
+BoxFault = Literal[
+    "duplicate_console_id",
+    "wake_failed",
+    "recording_nearly_full",
+    "recording_stopped",
+    "certificate_expiring",
+    "login_unusable",
+    "broker_away",
+    "events_unconfirmed",
+    "outbox_filling",
+    "disk_low",
+    "disk_failing",
+    "clock_unsynchronised",
+]
 
 
 @dataclass(frozen=True, slots=True)

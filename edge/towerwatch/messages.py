@@ -113,7 +113,7 @@ class State(Envelope):
     indices: dict[str, float] | None = None
     """EEG and gaze measures as ratios to this controller's first minutes."""
     baseline_pending: tuple[str, ...] = ()
-    """What is still learning this controller: `camera`, `lids`, `signals`. Closures alarm regardless."""
+    """What is still learning this controller: `camera`, `lids`, `blinks`, `signals`. Closures still alarm."""
     sensors: Sensors
 
 
@@ -151,6 +151,15 @@ class Health(Envelope):
     config_sha256: str
     model_sha256: dict[str, str]
     recording: Literal["off", "on", "stopped"]
+    site_sha256: str | None = None
+    """Of the site file's bytes, so equal on every box that runs the same one."""
+    certificate_expiry: AwareDatetime | None = None
+    """The first to end of this console's certificate, the authority's and the brokers'."""
+    disk_free_mb: float | None = None
+    """Where the outbox is kept."""
+    clock_synchronised: bool | None = None
+    outbox_depth: int | None = None
+    """Events that no broker has confirmed."""
 
 
 class _Command(StrictModel):

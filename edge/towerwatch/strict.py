@@ -34,6 +34,7 @@ def dotted_keys(model: type[BaseModel]) -> Iterator[str]:
         for option in get_args(field.annotation) or (field.annotation,):
             if get_origin(option) is None and isinstance(option, type) and issubclass(option, BaseModel):
                 yield from (f"{name}.{key}" for key in dotted_keys(option))
+    yield from getattr(model, "extra_keys", list)()
 
 
 def first_problem(error: ValidationError, model: type[BaseModel] | None = None) -> str:

@@ -154,7 +154,8 @@ def retained(url, **options):
 class Link:
     """A TCP relay to a broker. Once cut, its connections stay open at both ends but carry nothing."""
 
-    def __init__(self, broker_url):
+    def __init__(self, broker_url, rewrite=lambda data: data):
+        self._rewrite = rewrite
         self._broker = (HOST, urlsplit(broker_url).port)
         self._listener = socket.create_server((HOST, 0))
         self.url = f"mqtt://{HOST}:{self._listener.getsockname()[1]}"
@@ -192,14 +193,16 @@ class Link:
                     continue
                 self._sockets.append(far)
                 for ends in ((near, far), (far, near)):
-                    threading.Thread(target=_relay, args=(*ends, self._dead), daemon=True).start()
+                    threading.Thread(
+                        target=_relay, args=(*ends, self._dead, self._rewrite), daemon=True
+                    ).start()
 
 
-def _relay(source, destination, dead):
+def _relay(source, destination, dead, rewrite):
     with suppress(OSError):
         while data := source.recv(65536):
             if not dead.is_set():
-                destination.sendall(data)
+                destination.sendall(rewrite(data))
     if not dead.is_set():
         _hang_up(destination)
 

@@ -1,8 +1,10 @@
 """Messages as a console would make them."""
 
 import json
+from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone
 
+from towerwatch.bus.outbox import Outbox
 from towerwatch.bus.publisher import Publisher
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.messages import Event, Sensors, SensorState, State
@@ -35,8 +37,14 @@ def command(action="shelve", age_s=0, **fields):
     return json.dumps({"action": action, "time": (now() - timedelta(seconds=age_s)).isoformat(), **fields})
 
 
+@contextmanager
 def publisher(url, state_dir, boot_id="boot", console="c1", **settings):
-    return Publisher(BrokerSettings(url=url, **settings), "local", console, boot_id, state_dir)
+    broker = BrokerSettings(url=url, **settings)
+    with (
+        Outbox(broker, state_dir / "local" / console) as outbox,
+        Publisher(broker, "local", console, boot_id, outbox) as made,
+    ):
+        yield made
 
 
 def first_arrivals(events):

@@ -102,7 +102,7 @@ def board_app(feed: Feed) -> ASGIApp:
                     }
                     order = None if list(picture.tiles) == list(sent.tiles) else list(picture.tiles)
                     if changed or order or time.monotonic() - sent_s > _HEARTBEAT_S:
-                        problems = {"broker": picture.broker_problem, "history": picture.history_problem}
+                        problems = {"broker": picture.broker_problem, "history": picture.notice}
                         await page.send_json({"tiles": changed, "order": order, **problems})
                         sent_s = time.monotonic()
                     sent = picture

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from towerwatch.board.feed import Feed
 from towerwatch.board.history import COLUMNS
 from towerwatch.fleet.roster import WORST_FIRST
+from towerwatch.tables.text import as_text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _ROWS_AT_ONCE = 1000
@@ -35,13 +36,7 @@ def _utc(time_s: float) -> str:
 
 
 def _cell(name: str, value: Any) -> str:
-    text = str(bool(value)).lower() if name == "simulated" else value or ""
-    # A spreadsheet would take these for the start of a formula.
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    return as_text(str(bool(value)).lower() if name == "simulated" else value or "")
 
 
 class Metrics:
@@ -59,6 +54,9 @@ class Metrics:
             "towerwatch_console_status", "1 for a console's status", labels=[*place, "status"]
         )
         perclos = GaugeMetricFamily("towerwatch_perclos_ratio", "Shut over observed time", labels=place)
+        drowsiness = GaugeMetricFamily(
+            "towerwatch_drowsiness_ratio", "How drowsy recent blinks look", labels=place
+        )
         alarms = GaugeMetricFamily(
             "towerwatch_open_alarms", "Open alarms", labels=["severity", "acknowledged"]
         )
@@ -66,8 +64,10 @@ class Metrics:
             consoles.add_metric([name], sum(row.status == name for row in picture.rows))
         for row in picture.rows:
             status.add_metric([row.site, row.console, row.status], 1)
-            if row.state and row.state.state == row.status and row.state.perclos is not None:
-                perclos.add_metric([row.site, row.console], row.state.perclos)
+            if row.state and row.state.state == row.status:
+                for gauge, value in ((perclos, row.state.perclos), (drowsiness, row.state.drowsiness)):
+                    if value is not None:
+                        gauge.add_metric([row.site, row.console], value)
         shown = [
             (alarm["severity"], alarm["acknowledged"])
             for tile in picture.tiles.values()
@@ -83,4 +83,4 @@ class Metrics:
         )
         for labels, count in self._feed.events.copy().items():
             events.add_metric(labels, count)
-        yield from (consoles, status, perclos, alarms, events)
+        yield from (consoles, status, perclos, drowsiness, alarms, events)

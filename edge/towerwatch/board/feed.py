@@ -1,6 +1,5 @@
 """Listens to the fleet on a kept session, writes the history, and keeps the picture that pages are sent."""
 
-import logging
 import sqlite3
 import threading
 import time
@@ -13,15 +12,13 @@ from pydantic import ValidationError
 
 from towerwatch.board.history import Entry, History
 from towerwatch.board.tiles import Shown, Tile
-from towerwatch.bus.connection import BrokerError, Connection, Received
+from towerwatch.bus.connection import Received
 from towerwatch.bus.quiet_log import QuietLog
-from towerwatch.bus.reconnect import Reconnector
 from towerwatch.bus.settings import BrokerSettings
+from towerwatch.bus.subscriber import Subscriber
 from towerwatch.fleet.heard import HeardAudit, HeardEvent
 from towerwatch.fleet.roster import MAX_PAYLOAD_BYTES, Alarm, Roster, Row
 from towerwatch.messages import topic
-
-log = logging.getLogger(__name__)
 
 # States are not queued for an absent board, which would take them for live ones.
 _QOS_BY_TOPIC = {"state": 0, "availability": 0, "event": 1, "audit": 1}
@@ -39,42 +36,38 @@ class Picture:
     """By `SITE/CONSOLE`, worst first."""
     rows: list[Row] = field(default_factory=list)
     broker_problem: str | None = "connecting"
-    history_problem: str | None = None
+    notice: str | None = None
+    """Trouble that leaves the tiles true: with the history, or with one broker of two."""
 
 
 class Feed:
     def __init__(
         self, broker: BrokerSettings, site: str, expected: Iterable[tuple[str, str]], history: History
     ) -> None:
-        self.broker, self.history, self._site = broker, history, site
+        self.broker, self.history = broker, history
         self._roster = Roster(expected)
         for alarm_site, console, alarm in history.open_alarms():
             self._roster.recall(alarm_site, console, alarm)
         self._shown: defaultdict[tuple[str, str], Shown] = defaultdict(Shown)
         self._saved_alarms: dict[tuple[str, str], tuple[Alarm, ...]] = {}
         self._log = QuietLog()
-        self._reconnector = Reconnector(self._log)
-        self._lock, self._heard = threading.Lock(), threading.Event()
-        self._connected_s: float | None = None
+        topics = {topic(site, "+", name): qos for name, qos in _QOS_BY_TOPIC.items()}
+        self._subscriber = Subscriber(broker, topics, self._take, f"towerwatch-board-{history.session}")
+        self._painter = threading.Thread(target=self._keep_drawing, name="picture", daemon=True)
+        self._lock, self._heard, self._stopping = threading.Lock(), threading.Event(), threading.Event()
         self._history_problem: str | None = None
         self.picture = Picture()
         self.events: Counter[tuple[str, str]] = Counter()
 
     def __enter__(self) -> "Feed":
-        self._threads = [
-            threading.Thread(
-                target=self._reconnector.run, args=(self._connect, self._listen), name="feed", daemon=True
-            ),
-            threading.Thread(target=self._keep_drawing, name="picture", daemon=True),
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._subscriber.__enter__()
+        self._painter.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._reconnector.stopping.set()
-        for thread in self._threads:
-            thread.join(1)
+        self._stopping.set()
+        self._subscriber.__exit__()
+        self._painter.join(1)
         self._save(
             lambda: self.history.note_statuses([(*key, time.time(), _UNWATCHED) for key in self._shown])
         )
@@ -86,26 +79,6 @@ class Feed:
         self._heard.set()
         entry = Entry(time.time(), site, console, "audit", "ack", alarm_id, detail="on the board only", by=by)
         self._save(lambda: self.history.add([entry]))
-
-    def _connect(self) -> Connection:
-        connection = Connection(self.broker, f"towerwatch-board-{self.history.session}", kept=True)
-        if refused := connection.subscribe(
-            {topic(self._site, "+", name): qos for name, qos in _QOS_BY_TOPIC.items()}
-        ):
-            connection.say_goodbye()
-            raise BrokerError(f"the broker does not let this login read {refused[0]}; check its ACL")
-        return connection
-
-    def _listen(self, connection: Connection) -> None:
-        self._connected_s = time.monotonic()
-        try:
-            while not self._reconnector.stopping.is_set():
-                if batch := connection.receive(_LONGEST_REDRAW_S):
-                    self._take(batch)
-                    connection.confirm()
-            connection.say_goodbye()
-        finally:
-            self._connected_s = None
 
     def _take(self, batch: list[Received]) -> None:
         entries = []
@@ -129,7 +102,7 @@ class Feed:
 
     def _keep_drawing(self) -> None:
         forgotten_s = -_FORGET_EVERY_S
-        while not self._reconnector.stopping.is_set():
+        while not self._stopping.is_set():
             self._heard.clear()
             started_s, cpu_s = time.monotonic(), time.thread_time()
             self._draw(started_s)
@@ -142,18 +115,28 @@ class Feed:
             self._heard.wait(_LONGEST_REDRAW_S)
 
     def _draw(self, now_s: float) -> None:
-        wall_s, connected_s = time.time(), self._connected_s
+        wall_s, connected_s = time.time(), self._subscriber.listening_since_s
         listened_s = 0.0 if connected_s is None else now_s - connected_s
         with self._lock:
             rows = self._roster.rows(now_s)
             keyed = [((row.site, row.console), row) for row in rows]
-            changes = [
+            changes: list[tuple[str, str, float, str]] = [
                 (*key, wall_s, row.worst) for key, row in keyed if self._shown[key].follow(row, wall_s)
             ]
             tiles = {"/".join(key): self._shown[key].tile(row, listened_s) for key, row in keyed}
-        problem = None if connected_s is not None else self._reconnector.problem or "connecting"
-        self.picture = Picture(now_s, tiles, rows, problem, self._history_problem)
-        if alarms := {key: row.alarms for key, row in keyed if row.alarms != self._saved_alarms.get(key)}:
+            retired = self._shown.keys() - {key for key, _ in keyed}
+            for key in retired:
+                del self._shown[key]
+                changes.append((*key, wall_s, _UNWATCHED))
+        if problem := self._subscriber.problem:
+            self._log.warn(problem, problem)
+        if connected_s is None:
+            self.picture = Picture(now_s, tiles, rows, problem or "connecting", self._history_problem)
+        else:
+            notice = ". ".join(filter(None, (problem, self._history_problem)))
+            self.picture = Picture(now_s, tiles, rows, None, notice or None)
+        alarms = {key: row.alarms for key, row in keyed if row.alarms != self._saved_alarms.get(key)}
+        if alarms := alarms | dict.fromkeys(retired, ()):
             self._saved_alarms |= alarms
             self._save(lambda: self.history.note_open_alarms(alarms))
         if changes:

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from towerwatch.bus.text import printable
+from towerwatch.bus.quiet_log import excerpt
 from towerwatch.fleet.roster import Row
 from towerwatch.messages import STATE_VALID_FOR_S
 
@@ -48,7 +48,7 @@ class Shown:
         alarms = [
             {
                 "id": alarm.id,
-                "subject": printable(alarm.subject),
+                "subject": excerpt(alarm.subject),
                 "severity": alarm.severity,
                 "reasons": _words(alarm.reasons),
                 "acknowledged": alarm.acknowledged or alarm.id in self.silenced,
@@ -66,7 +66,7 @@ class Shown:
             "position closed": state and state.position_closed,
             "simulated": row.state and row.state.simulated,
         }
-        drowsiness = getattr(state, "drowsiness", None)
+        drowsiness = state.drowsiness if state else None
         sensors = list(state.sensors.items())[:3] if state else []
         return {
             "site": row.site,
@@ -81,9 +81,7 @@ class Shown:
             else [],
             "flags": [flag for flag, holds in flags.items() if holds],
             "sensors": {
-                printable(kind): printable(sensor.status)
-                for kind, sensor in sensors
-                if sensor.status != "off"
+                excerpt(kind): excerpt(sensor.status) for kind, sensor in sensors if sensor.status != "off"
             },
             "drowsiness": drowsiness and round(drowsiness, 1),
             "trend": list(self.trend),
@@ -92,4 +90,4 @@ class Shown:
 
 
 def _words(reasons: tuple[str, ...]) -> list[str]:
-    return [printable(reason).replace("_", " ") for reason in reasons[:_MOST_REASONS]]
+    return [excerpt(reason).replace("_", " ") for reason in reasons[:_MOST_REASONS]]

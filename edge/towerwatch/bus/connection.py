@@ -4,6 +4,7 @@ paho's own loop is not used: it replays its queue after a reconnect, dies of a c
 fails past 1,024 open files. A connection here is never reopened, so nothing old can come back.
 """
 
+import os
 import secrets
 import select
 import socket
@@ -12,7 +13,7 @@ import struct
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -20,7 +21,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from towerwatch.bus.login import read_login
+from towerwatch.bus.login import Login, expiry_s, read_login
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.errors import InputError
 
@@ -38,17 +39,10 @@ class Received(NamedTuple):
     topic: str
     payload: bytes
     retained: bool
+    broker: str = ""
 
 
-class _DirectClient(paho.Client):
-    def _create_socket_connection(self) -> socket.socket:
-        # paho would go through a proxy named in the environment.
-        direct = socket.create_connection((self.host, self.port), self.connect_timeout)
-        direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return direct
-
-
-class Connection:
+class BrokerConnection:
     """Connects or raises InputError. Leaving its `with` block without `say_goodbye` triggers the will."""
 
     def __init__(
@@ -57,6 +51,7 @@ class Connection:
         client_id: str,
         will: tuple[str, str] | None = None,
         kept: bool = False,
+        login: Login | None = None,
     ) -> None:
         """The broker holds a `kept` session's messages from before it connects until `confirm` is called."""
         self._kept = kept
@@ -69,8 +64,11 @@ class Connection:
         self.unacknowledged: set[int] = set()
         """The ids of QoS 1 messages that the broker has yet to answer."""
 
-        login = read_login(settings)
-        self._client = client = _DirectClient(
+        login = login or read_login(settings)
+        # paho would go through this proxy, and has no setting against it.
+        for name in ("mqtt_proxy", "MQTT_PROXY"):
+            os.environ.pop(name, None)
+        self._client = client = paho.Client(
             CallbackAPIVersion.VERSION2,
             client_id,
             protocol=paho.MQTTv5 if self._version_5 else paho.MQTTv311,
@@ -82,6 +80,7 @@ class Connection:
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answer.append(reason)
         client.on_subscribe = lambda _client, _data, _id, reasons, _properties: self._answer.extend(reasons)
         client.on_publish = lambda _client, _data, message_id, *_: self.unacknowledged.discard(message_id)
+        client.on_socket_open = _send_without_delay
         client.on_message = self._on_message
         if settings.username:
             client.username_pw_set(settings.username, login.password)  # type: ignore[arg-type]
@@ -95,7 +94,7 @@ class Connection:
             self.__exit__()
             raise
 
-    def __enter__(self) -> "Connection":
+    def __enter__(self) -> "BrokerConnection":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -110,9 +109,12 @@ class Connection:
         return self._client.want_write()
 
     @property
-    def broker_certificate(self) -> dict[str, Any] | None:
+    def expiry_s(self) -> dict[str, float]:
+        """That of the broker's certificate, if it has one."""
         stream = self._client.socket()
-        return stream.getpeercert() if isinstance(stream, ssl.SSLSocket) else None
+        certificate = stream.getpeercert() if isinstance(stream, ssl.SSLSocket) else None
+        what = f"the certificate of broker {self._settings.url}"
+        return {what: expiry_s(certificate)} if certificate else {}
 
     def subscribe(self, qos_by_topic: Mapping[str, int]) -> list[str]:
         """Wait for the broker's answer, and return the topics that it refused."""
@@ -133,9 +135,9 @@ class Connection:
         if qos:
             self.unacknowledged.add(message_id)
 
-    def receive(self, timeout_s: float, wake_fd: int | None = None) -> list[Received]:
-        """Do the network's work; return early once anything happened or `wake_fd` is readable."""
-        self._exchange(0 if self._received else timeout_s, wake_fd)
+    def receive(self, timeout_s: float, woken: BinaryIO | None = None) -> list[Received]:
+        """Do the network's work; return early once anything happened, or the pipe `woken` was written to."""
+        self._exchange(0 if self._received else timeout_s, woken)
         received, self._received = self._received, []
         return received
 
@@ -183,17 +185,19 @@ class Connection:
                 raise BrokerError(f"broker {self._settings.url} does not answer; check it and the network")
             self._exchange(left_s)
 
-    def _exchange(self, timeout_s: float, wake_fd: int | None = None) -> None:
+    def _exchange(self, timeout_s: float, woken: BinaryIO | None = None) -> None:
         client = self._client
         if (stream := client.socket()) is not None:
             # TLS may hold bytes that it has decrypted already, which poll cannot see.
             buffered = isinstance(stream, ssl.SSLSocket) and stream.pending() > 0
             waiting = select.poll()
             waiting.register(stream, select.POLLIN | (select.POLLOUT if client.want_write() else 0))
-            if wake_fd is not None:
-                waiting.register(wake_fd, select.POLLIN)
+            if woken:
+                waiting.register(woken, select.POLLIN)
             timeout_s = min(max(timeout_s, 0), self._until_keepalive_check_s())
             ready = dict(waiting.poll(0 if buffered else timeout_s * 1000))
+            if woken and woken.fileno() in ready:
+                woken.read(select.PIPE_BUF)
             if buffered or stream.fileno() in ready:
                 client.loop_read()
             if client.want_write():
@@ -212,7 +216,12 @@ class Connection:
         self._heard_s = time.monotonic()
         if self._kept and message.qos:
             self._unconfirmed.append(message.mid)
-        self._received.append(Received(message.topic, bytes(message.payload), bool(message.retain)))
+        payload, retained = bytes(message.payload), bool(message.retain)
+        self._received.append(Received(message.topic, payload, retained, self._settings.url))
+
+
+def _send_without_delay(_client: paho.Client, _data: object, stream: Any) -> None:
+    stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _explain(error: OSError, settings: BrokerSettings) -> str:
@@ -227,12 +236,6 @@ def _explain(error: OSError, settings: BrokerSettings) -> str:
         return f"TLS with broker {settings.url} failed; check that this port serves TLS, and cert_file"
     cause = error.strerror or "timed out"
     return f"cannot reach broker {settings.url} ({cause}); check that it runs, its port and the network"
-
-
-def check_connection(settings: BrokerSettings) -> None:
-    """Raise InputError unless the broker accepts this login now."""
-    with Connection(settings, visitor_id("check")) as connection:
-        connection.say_goodbye()
 
 
 def visitor_id(purpose: str) -> str:

@@ -10,34 +10,40 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from paho.mqtt.client import topic_matches_sub
+
 from towerwatch.errors import InputError
 from towerwatch.loopback import HOST, listen
 
 _STOP_TIMEOUT_S = 1.0
 
 
-def _broker_class() -> Any:
+@contextmanager
+def embedded_broker(port: int = 0) -> Iterator[str]:
+    """Yield the broker's URL. Port 0 is any free one."""
     try:
         from amqtt.broker import Broker
     except ModuleNotFoundError:
         raise InputError("the embedded broker is not installed; install towerwatch[demo]") from None
 
+    retained: dict[str, bytes] = {}
+
     class DiscreetBroker(Broker):
-        """amqtt sends each newcomer what is retained for anyone's subscriptions, not only for its own."""
+        """Keeps the retained messages itself: amqtt would send a newcomer those of anyone's subscriptions."""
 
-        async def _publish_retained_messages_for_subscription(
-            self, subscription: tuple[str, int], session: Any
+        async def retain_message(
+            self, source_session: Any, topic_name: str, data: Any, qos: int | None = None
         ) -> None:
-            if any(subscriber is session for subscriber, _ in self.subscriptions.get(subscription[0], ())):
-                await super()._publish_retained_messages_for_subscription(subscription, session)
+            retained[topic_name] = bytes(data or b"")
 
-    return DiscreetBroker
+        async def add_subscription(self, subscription: tuple[str, int], session: Any) -> int:
+            granted: int = await super().add_subscription(subscription, session)
+            _, handler = self.sessions[session.client_id]
+            for name in [name for name in retained if topic_matches_sub(subscription[0], name)]:
+                if retained[name]:
+                    await handler.mqtt_publish(name, retained[name], 0, retain=True)
+            return granted
 
-
-@contextmanager
-def embedded_broker(port: int = 0) -> Iterator[str]:
-    """Yield the broker's URL. Port 0 is any free one."""
-    broker_class = _broker_class()
     listener = listen(port)
     # amqtt logs a traceback for each client that leaves abruptly.
     for library in ("amqtt", "transitions"):
@@ -55,7 +61,7 @@ def embedded_broker(port: int = 0) -> Iterator[str]:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
         loop.set_exception_handler(lambda *_: None)
         try:
-            broker = broker_class(
+            broker = DiscreetBroker(
                 {
                     "listeners": {"default": {"type": "external"}},
                     "plugins": {

@@ -1,25 +1,24 @@
-"""The outbox on disk: one SQLite file, held by one process."""
+"""The outbox on disk: one SQLite file, held by one thread of one process."""
 
-import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from towerwatch.bus.folder import make_folder
+from towerwatch.bus.commands import make_folder
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.errors import InputError
 from towerwatch.messages import Event
 
 FORMAT_VERSION = 1
-_WRITES_PER_COMPACTION = 200
+TABLES = {"event": "waiting", "audit": "audits"}
+"""By topic. 0.1.0 has no audits and passes over their table, so a rollback keeps the file."""
 
 _CREATE = f"""
-    BEGIN;
-    CREATE TABLE waiting (position INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT NOT NULL);
-    CREATE TABLE open_alarms (event TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS waiting (position INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS audits (position INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS open_alarms (event TEXT NOT NULL);
     PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
 """
 
 
@@ -30,104 +29,92 @@ class OutboxInUse(Exception):
 class OutboxFile:
     """Opens the file when first needed, and tries again on each use until that works."""
 
-    def __init__(self, path: Path, log: QuietLog, durable: bool) -> None:
-        self._durable = durable
-        self.path = path
-        self._log = log
-        self._journal = path.with_name(f"{path.name}-wal")
-        self._writes = 0
+    def __init__(self, path: Path, log: QuietLog) -> None:
+        self._path, self._log = path, log
         self._database: sqlite3.Connection | None = None
+        self._has_tables = False
+        self.needs_sync = False
 
-    def read(self) -> tuple[list[tuple[int, bytes]], list[Event]]:
-        """The waiting events by row, and the open alarms. A damaged file is set aside."""
+    def read(self) -> tuple[dict[str, list[tuple[int, bytes]]], list[Event]]:
+        """Each topic's messages with their rows, and the open alarms. A damaged file is set aside."""
         try:
-            database = self._open()
-            waiting = database.execute("SELECT position, event FROM waiting ORDER BY position")
-            open_alarms = database.execute("SELECT event FROM open_alarms ORDER BY rowid")
-            return (
-                [(row, event.encode()) for row, event in waiting],
-                [Event.model_validate_json(event) for (event,) in open_alarms],
-            )
+            rows = {name: self._rows(table) for name, table in TABLES.items()}
+            return rows, [Event.model_validate_json(event) for _, event in self._rows("open_alarms")]
         except sqlite3.OperationalError:
             raise
         except (sqlite3.DatabaseError, ValueError):
             self.close()
-            kept = self.path.replace(self.path.with_suffix(".damaged"))
-            self._journal.unlink(missing_ok=True)
-            self._log.warn(
-                "outbox damaged", f"the outbox was damaged and starts empty; the old one is {kept}"
-            )
+            kept = self._path.replace(self._path.with_suffix(".damaged"))
+            self._path.with_name(f"{self._path.name}-wal").unlink(missing_ok=True)
+            self._log.warn("damaged", f"the outbox was damaged and starts empty; the old one is {kept}")
             self._open()
-            return [], []
+            return {name: [] for name in TABLES}, []
 
-    def write(self, delete: Iterable[int], add: Iterable[bytes], open_alarms: Iterable[Event]) -> list[int]:
-        """Make all of the changes or none, and return the added events' rows."""
-        self._writes += 1
-        with self._open() as database:
-            database.executemany("DELETE FROM waiting WHERE position = ?", [(row,) for row in delete])
+    def write(
+        self, delete: Mapping[str, list[int]], add: Mapping[str, list[bytes]], open_alarms: Iterable[Event]
+    ) -> dict[str, list[int]]:
+        """Make all of the changes or none, and return the added messages' rows."""
+        database, rows = self._open(), {}
+        if not self._has_tables:
+            self._create(database)
+        with database:
+            for name, table in TABLES.items():
+                database.executemany(f"DELETE FROM {table} WHERE position = ?", zip(delete[name]))
+                insert = f"INSERT INTO {table} (event) VALUES (?)"
+                rows[name] = [database.execute(insert, (new.decode(),)).lastrowid or 0 for new in add[name]]
             database.execute("DELETE FROM open_alarms")
             database.executemany(
                 "INSERT INTO open_alarms VALUES (?)", [(event.model_dump_json(),) for event in open_alarms]
             )
-            return [
-                database.execute("INSERT INTO waiting (event) VALUES (?)", (event.decode(),)).lastrowid or 0
-                for event in add
-            ]
+        self.needs_sync |= any(add.values())
+        return rows
 
     def sync(self) -> None:
-        """Push commits through to the disk, which SQLite is told not to wait for."""
-        with suppress(OSError), self._journal.open("rb") as journal:
-            os.fsync(journal.fileno())
-
-    @property
-    def needs_compacting(self) -> bool:
-        return self._writes >= _WRITES_PER_COMPACTION
-
-    def compact(self) -> None:
-        """Fold the journal into the file."""
-        self._writes = 0
+        """Wait for the disk, which a commit does not."""
+        self.needs_sync = False
         if self._database:
-            with suppress(sqlite3.Error):
-                self._database.execute("PRAGMA wal_checkpoint").fetchall()
-            _begin_journal(self._database)
+            self._database.execute("PRAGMA wal_checkpoint").fetchall()
+            # The first write to an empty journal waits for the disk too. Better now than during an alarm.
+            self._create(self._database)
 
     def close(self) -> None:
         if self._database:
             self._database.close()
-            self._database = None
+        self._database, self._has_tables = None, False
+
+    def _rows(self, table: str) -> list[tuple[int, bytes]]:
+        database = self._open()
+        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchall():
+            return []
+        rows = database.execute(f"SELECT rowid, event FROM {table} ORDER BY rowid")
+        return [(row, event.encode()) for row, event in rows]
+
+    def _create(self, database: sqlite3.Connection) -> None:
+        database.executescript(_CREATE)
+        self._has_tables = True
 
     def _open(self) -> sqlite3.Connection:
-        if self._database is None:
-            make_folder(self.path.parent)
-            database = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
-            try:
-                self._prepare(database)
-            except BaseException as error:
-                database.close()
-                if "database is locked" in str(error):
-                    raise OutboxInUse from None
-                raise
-            self._database = database
-        return self._database
-
-    def _prepare(self, database: sqlite3.Connection) -> None:
-        # This locks out other processes, and spares the shared-memory file, which a full disk breaks.
-        database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"outbox {self.path} has format {version} and this towerwatch reads {FORMAT_VERSION}; "
-                "upgrade towerwatch, or move the file away to give up its events"
-            )
-        database.execute(f"PRAGMA synchronous = {'NORMAL' if self._durable else 'OFF'}")
-        database.execute(f"PRAGMA journal_mode = {'WAL' if self._durable else 'MEMORY'}")
-        database.execute("PRAGMA wal_autocheckpoint = 0")
-        if version == 0:
-            database.executescript(_CREATE)
-        _begin_journal(database)
-
-
-def _begin_journal(database: sqlite3.Connection) -> None:
-    """The first write to an empty journal waits for the disk. Better now than during an alarm."""
-    with suppress(sqlite3.Error):
-        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        if self._database:
+            return self._database
+        make_folder(self._path.parent)
+        self._database = database = sqlite3.connect(self._path, timeout=0)
+        try:
+            # This locks out other processes, and spares the shared-memory file, which a full disk breaks.
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"outbox {self._path} has format {version} and this towerwatch reads {FORMAT_VERSION}; "
+                    "upgrade towerwatch, or move the file away to give up its events"
+                )
+            database.execute("PRAGMA synchronous = NORMAL")
+            database.execute("PRAGMA journal_mode = WAL")
+        except BaseException as error:
+            self.close()
+            if "database is locked" in str(error):
+                raise OutboxInUse from None
+            raise
+        # What waits on a full disk can still be read.
+        with suppress(sqlite3.OperationalError):
+            self._create(database)
+        return database

@@ -1,11 +1,18 @@
-"""Warnings that a flood or a long outage cannot turn into a full journal."""
+"""What the bus tells a person: no flood fills the journal, and no sender's text steers a terminal."""
 
 import logging
 import time
 
+from towerwatch.errors import printable
+
 _REPEAT_AFTER_S = 60.0
+_MAX_LENGTH = 160
 
 _logger = logging.getLogger("towerwatch.bus")
+
+
+def excerpt(text: str) -> str:
+    return printable(text[:_MAX_LENGTH])
 
 
 class QuietLog:

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from towerwatch.strict import ConfigPath, Identifier, StrictModel
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
+RENEW_WITHIN_S = 30 * 86_400
 LOGIN_KEYS = ("cert_file", "key_file", "key_credential", "username", "password_file", "password_credential")
 
 
@@ -18,6 +19,8 @@ class BrokerSettings(StrictModel):
 
     url: str
     """`mqtts://HOST[:PORT]` for TLS, or `mqtt://HOST[:PORT]` for plain text."""
+    second_url: str | None = None
+    """Another broker, used at the same time and with the same login, so that either may fail."""
     protocol: Literal["3.1.1", "5"] = "3.1.1"
     """The MQTT version. With 5 the broker also drops a retained state once it has expired."""
     allow_plaintext: bool = False
@@ -29,17 +32,23 @@ class BrokerSettings(StrictModel):
     key_file: ConfigPath | None = None
     """The unencrypted private key of `cert_file`, unless that file holds it too."""
     key_credential: Identifier | None = None
-    """The systemd credential that holds the key, in place of `key_file`."""
+    """The name of the credential that holds the key, in place of `key_file`."""
     username: str | None = Field(default=None, min_length=1)
     """The name to log in with."""
     password_file: ConfigPath | None = None
     """A file that holds only the password."""
     password_credential: Identifier | None = None
-    """The systemd credential that holds the password, in place of `password_file`."""
+    """The name of the credential that holds the password, in place of `password_file`."""
     keepalive_s: int = Field(default=4, ge=1, le=60)
-    """A silent connection is given up after twice this; the broker says `offline` after 1.5 times."""
+    """A silent connection is given up after twice this."""
     outbox_events: int = Field(default=10_000, ge=10, le=100_000)
     """How many events may wait for the broker. Past that the oldest are dropped, and counted."""
+
+    @property
+    def brokers(self) -> list["BrokerSettings"]:
+        """Each broker on its own."""
+        urls = filter(None, (self.url, self.second_url))
+        return [self.model_copy(update={"url": url, "second_url": None}) for url in urls]
 
     @property
     def tls(self) -> bool:
@@ -59,9 +68,11 @@ class BrokerSettings(StrictModel):
     def _quotes_are_optional(cls, protocol: object) -> str:
         return str(protocol).removesuffix(".0")
 
-    @field_validator("url")
+    @field_validator("url", "second_url")
     @classmethod
-    def _names_only_a_broker(cls, url: str) -> str:
+    def _names_only_a_broker(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
         if "@" in url:
             raise ValueError("a URL is logged, so it may hold no login; set username and password_file")
         try:
@@ -76,13 +87,16 @@ class BrokerSettings(StrictModel):
 
     @model_validator(mode="after")
     def _is_safe_and_complete(self) -> "BrokerSettings":
-        if not self.tls and not self.allow_plaintext and not _is_loopback(self.host):
-            raise ValueError(
-                f"{self.url} would send fatigue states over the network unencrypted; "
-                "use mqtts://, or set broker.allow_plaintext=true"
-            )
-        if not self.tls and (self.ca_file or self.cert_file):
-            raise ValueError("certificates are set but the URL is plain text; use mqtts://")
+        for broker in (brokers := self.brokers):
+            if not broker.tls and not self.allow_plaintext and not _is_loopback(broker.host):
+                raise ValueError(
+                    f"{broker.url} would send fatigue states over the network unencrypted; "
+                    "use mqtts://, or set broker.allow_plaintext=true"
+                )
+            if not broker.tls and (self.ca_file or self.cert_file):
+                raise ValueError("certificates are set but the URL is plain text; use mqtts://")
+        if len({(broker.host, broker.port) for broker in brokers}) < len(brokers):
+            raise ValueError("second_url is the same broker as url; name another, or remove it")
         if (self.key_file or self.key_credential) and not self.cert_file:
             raise ValueError("a key needs its certificate; set cert_file")
         if (self.password_file or self.password_credential) and not self.username:

@@ -1,29 +1,42 @@
-"""Checks the box itself: clock, disk, model files and broker."""
+"""Checks the box itself: user, clock, disk, libraries, models and the wake output."""
 
 import base64
-import ctypes
 import os
+import pwd
 import re
-import sys
+import shutil
 import time
+from contextlib import suppress
 from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
-from shutil import disk_usage
 from typing import get_args
 
 import towerwatch
-from towerwatch.bus.probe import probe_broker
 from towerwatch.check.finding import Finding, failed, judged
 from towerwatch.config import ConsoleConfig
+from towerwatch.errors import InputError
+from towerwatch.recording.shelf import Shelf
+from towerwatch.runtime.health import LEAST_FREE_MB, clock_is_synchronised, free_mb, nearest_existing
 from towerwatch.runtime.models import file_sha256
+from towerwatch.runtime.sources import LiveSensors
 from towerwatch.runtime.wake import Signal, give_signal
+from towerwatch.sensors.driver import DeviceError, load_library
+from towerwatch.simulator.shift import Shift
 
-_LEAST_FREE_MB = 200
 # No box runs this code before it was written; one with a flat clock battery claims to.
 _EARLIEST_YEAR = 2026
-_CLOCK_UNSYNCHRONISED = 5
-_TIMEX_BYTES = 512
 _SIGNAL_S = 1.0
+_DRAWN_FRAMES = 8
+
+
+def check_user() -> list[Finding]:
+    """Root may read and open what the service may not."""
+    with suppress(KeyError):
+        if os.geteuid() == 0 and pwd.getpwnam("towerwatch"):
+            fix = "check the installed site file with `sudo towerwatch check --console ID`"
+            return [Finding("user", "warn", "this ran as root, and not as the service", fix)]
+    return []
 
 
 def check_clock() -> Finding:
@@ -31,36 +44,67 @@ def check_clock() -> Finding:
     shown, fix = time.strftime("%Y-%m-%d %H:%M:%S UTC", now), "point the box at the centre's time server"
     if now.tm_year < _EARLIEST_YEAR:
         return Finding("clock", "fail", f"it reads {shown}", fix)
-    # With every field zero, adjtimex only reads.
-    state = (
-        ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES))
-        if sys.platform == "linux"
-        else -1
-    )
-    synchronised = 0 <= state < _CLOCK_UNSYNCHRONISED
+    synchronised = bool(clock_is_synchronised())
     detail = f"{shown}, {'synchronised' if synchronised else 'not synchronised'}"
     return judged("clock", synchronised, detail, f"{fix}: commands over 30 s off are refused", "warn")
 
 
-def check_disk(config: ConsoleConfig) -> list[Finding]:
-    # The state folder is made when first needed, so the nearest that exists stands for it.
-    state = next(
-        path for path in (config.state_dir, *config.state_dir.absolute().parents) if os.access(path, os.F_OK)
-    )
-    needs_mb = {"disk": (state, float(_LEAST_FREE_MB))}
+def check_folders(config: ConsoleConfig) -> list[Finding]:
+    folders = {"disk": nearest_existing(config.folder)}
     if path := config.recording.path:
-        needs_mb["recording disk"] = (path if path.is_dir() else path.parent, config.recording.max_mb)
-    findings = []
-    for check, (folder, needed_mb) in needs_mb.items():
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            findings.append(
-                Finding(check, "fail", f"{folder} cannot be written", "name a folder that this user owns")
-            )
-            continue
-        free_mb = disk_usage(folder).free / 1e6
-        detail = f"{free_mb:,.0f} MB free in {folder}"
-        findings.append(judged(check, free_mb >= needed_mb, detail, f"free up to {needed_mb:,.0f} MB"))
+        folders["recording disk"] = path if os.path.isdir(path) else path.parent  # noqa: PTH112 (never raises)
+    fix = "name a folder that this user may write; for the service, one under /var/lib/towerwatch"
+    return [
+        Finding(check, "fail", f"{folder} cannot be written", fix)
+        for check, folder in folders.items()
+        if not os.access(f"{folder}/.", os.W_OK)
+    ]
+
+
+def check_disk(config: ConsoleConfig) -> list[Finding]:
+    if unwritable := check_folders(config):
+        return unwritable
+    disk_mb = free_mb(config.folder) or 0
+    detail = f"{disk_mb:,.0f} MB free in {nearest_existing(config.folder)}"
+    findings = [judged("disk", disk_mb >= LEAST_FREE_MB, detail, f"free up to {LEAST_FREE_MB} MB")]
+    if path := config.recording.path:
+        shelf, most_mb = Shelf(path, config.console, config.recording.max_mb), config.recording.max_mb
+        shelf.survey(None, retention_days=None)
+        room = shelf.room(0)
+        fits = room.left_bytes + room.used_bytes > 0.99 * most_mb * 1e6 and not room.nearly_full
+        detail = (
+            f"{room.used_bytes / 1e6:,.0f} MB recorded, and room for {max(room.left_bytes, 0) / 1e6:,.0f} MB"
+        )
+        fix = f"move recordings away, and let the disk hold recording.max_mb ({most_mb:,.0f})"
+        findings.append(judged("recording disk", fits, detail, fix))
     return findings
+
+
+def check_drivers(config: ConsoleConfig) -> list[Finding]:
+    """That each source could be opened, without opening any."""
+    findings = []
+    for kind, source in config.sources.items():
+        try:
+            LiveSensors({kind: source})
+            load_library(source)
+        except (InputError, DeviceError) as error:
+            findings.append(failed(kind, str(error)))
+    return findings
+
+
+def check_eye_model(path: Path) -> Finding:
+    """A site's own model, on the simulator's drawn face."""
+    from towerwatch.simulator.camera import frames
+    from towerwatch.vision.reader import FrameReader
+
+    fix = "see that its open/ and closed/ folders were not swapped, and train it again"
+    for shut in (False, True):
+        reader = FrameReader(path, None)
+        shown = islice(frames(Shift((("eyes_shut" if shut else "rested", 10.0),))), _DRAWN_FRAMES)
+        readings = [eye.closed_log_odds > 0 for frame in shown for eye in reader.read(frame).eyes]
+        if 2 * readings.count(shut) <= len(readings):
+            return Finding("eye model", "fail", f"it misreads drawn {'shut' if shut else 'open'} eyes", fix)
+    return Finding("eye model", "pass", "it tells drawn open eyes from shut ones")
 
 
 def check_models(config: ConsoleConfig) -> list[Finding]:
@@ -96,14 +140,10 @@ def _hash_on_card(model: Path) -> str | None:
     return stated[1].decode() if stated else None
 
 
-def check_broker(config: ConsoleConfig) -> list[Finding]:
-    if config.broker is None:
-        return [Finding("broker", "warn", "none is set, so no alarm leaves this box", "set broker.url")]
-    problems = probe_broker(config.broker, config.site, config.console)
-    checked = "rights and certificates" if config.broker.tls else "rights"
-    return [failed("broker", problem) for problem in problems] or [
-        Finding("broker", "pass", f"{config.broker.url}: {checked} are in order")
-    ]
+def check_wake_program(config: ConsoleConfig) -> list[Finding]:
+    if config.wake.command and not shutil.which(program := config.wake.command[0]):
+        return [Finding("wake output", "fail", f"{program} cannot be run", "check its path and mode")]
+    return []
 
 
 def check_wake(config: ConsoleConfig) -> Finding:

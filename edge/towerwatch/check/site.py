@@ -31,13 +31,19 @@ def check_site(site: SiteFile, overrides: Table) -> list[Finding]:
         for problem, names in problems.items()
     ]
     findings += _similar_ids(list(entries)) + _shared_sensors(consoles, entries)
-    return findings or [
-        Finding("config", "pass", f"{path}: {len(entries)} valid console{'s' * (len(entries) > 1)}")
-    ]
+    valid = Finding("config", "pass", f"{path}: {len(entries)} valid console{'s' * (len(entries) > 1)}")
+    if dotted := [name for each in consoles for name in (each.site, each.console) if "." in name]:
+        detail = f"RabbitMQ would split an id with a dot, such as {dotted[0]}, into two topic levels"
+        return [*(findings or [valid]), Finding("config", "warn", detail, "on that broker, use '-' instead")]
+    return findings or [valid]
 
 
 def unfit_for_service(console: ConsoleConfig) -> list[str]:
-    return console.policy.slips if console.sources else ["no sensor is set; give it a camera, eeg or gaze"]
+    return (
+        console.policy.slips
+        if console.sources
+        else ["no sensor is set; give it a camera, eeg or gaze, in --config or as an option"]
+    )
 
 
 def _similar_ids(names: list[str]) -> list[Finding]:

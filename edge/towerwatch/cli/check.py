@@ -9,13 +9,14 @@ import typer
 
 from towerwatch.check.finding import Finding, failed
 from towerwatch.cli import options
-from towerwatch.errors import InputError
+from towerwatch.errors import InputError, printable
 
 if TYPE_CHECKING:
     from towerwatch.config import ConsoleConfig
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 _CHECK_FAILED = 1
+_PICTURES = (".png", ".jpg", ".jpeg")
 
 
 def check(
@@ -29,15 +30,22 @@ def check(
     config_only: Annotated[
         bool, typer.Option("--config-only", help="Touch no sensor and no broker.")
     ] = False,
+    running: Annotated[
+        bool, typer.Option("--running", help="Ask the running console, with nobody needed in the seat.")
+    ] = False,
     snapshot: Annotated[
         Path | None, typer.Option("--snapshot", metavar="OUT", help="Save an annotated frame (.png or .jpg).")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as one JSON object.")] = False,
 ) -> None:
     """Check a site file; with --console or a sensor, also this box. Each failure names its fix."""
+    from towerwatch.check.site import check_site, unfit_for_service
+    from towerwatch.config import SiteFile
+
     try:
-        findings, is_site = _check_site_file(config, settings)
-        on_box = not is_site or any((console, camera, eeg, gaze, broker, snapshot))
+        site = SiteFile(config)
+        findings = check_site(site, options.overrides(settings)) if site.entries else []
+        on_box = not site.entries or any((console, camera, eeg, gaze, broker, snapshot, running))
         if on_box and not _failures(findings):
             chosen = options.console_config(
                 config=config,
@@ -48,13 +56,14 @@ def check(
                 gaze=gaze,
                 broker=broker,
             )
-            if not chosen.sources:
-                raise InputError("no sensor is set; give --config, or one of --camera, --eeg and --gaze")
-            if slips := chosen.policy.slips:
-                raise InputError(slips[0])
+            if problems := unfit_for_service(chosen):
+                raise InputError(problems[0])
+            if snapshot and (
+                config_only or running or not chosen.camera or snapshot.suffix.lower() not in _PICTURES
+            ):
+                raise InputError("--snapshot needs a camera to open, and a name that ends in .png or .jpg")
             findings = findings or [Finding("config", "pass", f"the settings of {chosen.console} are valid")]
-            if not config_only:
-                findings += _check_box(chosen, snapshot)
+            findings += _check_box(chosen, config_only, running, snapshot)
     except InputError as error:
         if as_json:
             _print([failed("config", str(error))], as_json)
@@ -67,38 +76,43 @@ def check(
         raise typer.Exit(_CHECK_FAILED)
 
 
-def _check_site_file(path: Path | None, settings: list[str] | None) -> tuple[list[Finding], bool]:
-    from towerwatch.check.site import check_site
-    from towerwatch.config import SiteFile
-
-    site = SiteFile(path)
-    return (check_site(site, options.overrides(settings)), True) if site.entries else ([], False)
-
-
-def _check_box(config: "ConsoleConfig", snapshot: Path | None) -> list[Finding]:
+def _check_box(
+    config: "ConsoleConfig", files_only: bool, running: bool, snapshot: Path | None
+) -> list[Finding]:
     from concurrent.futures import ThreadPoolExecutor
 
     from towerwatch.check import box
+    from towerwatch.check.broker import check_brokers, check_login
     from towerwatch.check.sensors import judge_sensors, listen
+    from towerwatch.check.service import check_service
     from towerwatch.progress import progress_bar
     from towerwatch.runtime.models import load_models
 
-    if snapshot and not (config.camera and snapshot.suffix.lower() in (".png", ".jpg", ".jpeg")):
-        raise InputError("--snapshot needs a camera, and a file name that ends in .png or .jpg")
-    findings = [box.check_clock(), *box.check_disk(config), *box.check_models(config)]
-    with ThreadPoolExecutor(2) as thread, progress_bar("Listening to the sensors", None):
-        broker = thread.submit(box.check_broker, config)
-        wake = thread.submit(box.check_wake, config)
-        try:
-            models = load_models(config)
-        except InputError as error:
-            return [*findings, failed("models", str(error)), *broker.result()]
-        trial = listen(config, models)
-    if snapshot and trial.sight:
-        from towerwatch.runtime.pictures import save_snapshot
+    findings, models = [*box.check_user(), *box.check_models(config)], None
+    try:
+        models = load_models(config)
+        if config.camera and config.models.eyes:
+            findings.append(box.check_eye_model(config.models.eyes))
+    except InputError as error:
+        findings.append(failed("models", str(error)))
+    if files_only:
+        checks = (box.check_folders, box.check_drivers, box.check_wake_program, check_login)
+        return findings + [finding for each in checks for finding in each(config)]
 
-        save_snapshot(snapshot, *trial.sight, config.console)
-    return [*findings, *broker.result(), wake.result(), *judge_sensors(config, trial)]
+    findings += [box.check_clock(), *box.check_disk(config)]
+    with ThreadPoolExecutor(2) as thread, progress_bar("Listening to the sensors", None):
+        brokers = thread.submit(check_brokers, config, running)
+        if running:
+            findings += check_service(config)
+        elif models:
+            wake = thread.submit(box.check_wake, config)
+            trial = listen(config, models)
+            findings += [wake.result(), *judge_sensors(config, trial)]
+            if snapshot and trial.sight:
+                from towerwatch.runtime.pictures import save_snapshot
+
+                save_snapshot(snapshot, *trial.sight, config.console)
+    return findings + brokers.result()
 
 
 def _failures(findings: list[Finding]) -> list[Finding]:
@@ -113,6 +127,6 @@ def _print(findings: list[Finding], as_json: bool) -> None:
         return
     for finding in findings:
         status = typer.style(finding.status.upper(), fg=_COLOURS[finding.status], bold=True)
-        typer.echo(f"{status}  {finding.check:<18} {finding.detail}")
+        typer.echo(f"{status}  {finding.check:<18} {printable(finding.detail)}")
         if finding.fix:
-            typer.echo(f"{'':<25}Fix: {finding.fix}")
+            typer.echo(f"{'':<25}Fix: {printable(finding.fix)}")

@@ -1,5 +1,6 @@
 """`towerwatch demo`."""
 
+from time import monotonic, sleep
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,11 +23,11 @@ def demo(
     import sys
     from concurrent.futures import ThreadPoolExecutor
     from tempfile import TemporaryDirectory
-    from time import monotonic
 
     from towerwatch.bus.embedded import embedded_broker
     from towerwatch.bus.subscriber import Subscriber
     from towerwatch.config import load_console
+    from towerwatch.messages import topic
     from towerwatch.runtime.live import LiveConsole, stop_on_signals
     from towerwatch.simulator.shift import nodding_off
 
@@ -44,7 +45,11 @@ def demo(
             flush=True,
         )
         console = LiveConsole(config, nodding_off(seconds))
-        with Subscriber(config.broker, console=_CONSOLE) as subscriber, ThreadPoolExecutor(1) as thread:
+        with (
+            Subscriber(config.broker, {topic(config.site, _CONSOLE, "+"): 1}) as subscriber,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            subscriber.require_broker()
             running, ends_s = thread.submit(console.run, stop), monotonic() + seconds
             try:
                 while not running.done() and monotonic() < ends_s:
@@ -60,7 +65,8 @@ def _show_received(subscriber: "Subscriber", as_json: bool) -> None:
     from towerwatch.messages import Event, Health, State
 
     view = JsonLines("local", _CONSOLE) if as_json else MessageLines()
-    for received in subscriber.take(_POLL_S):
+    sleep(_POLL_S)
+    for received in subscriber.take():
         name = received.topic.rpartition("/")[2]
         if name == "availability":
             view.announce(received.payload.decode())

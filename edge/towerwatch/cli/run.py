@@ -37,11 +37,12 @@ def run(
         raise InputError(slips[0])
 
     from towerwatch.cli.views import ChangeLines, JsonLines
-    from towerwatch.runtime.live import LiveConsole, View, stop_on_signals
+    from towerwatch.runtime.live import LiveConsole, Terminal, stop_on_signals
+    from towerwatch.runtime.models import file_sha256
 
     with stop_on_signals() as stop, ExitStack() as stack:
-        live = LiveConsole(chosen)
-        view: View
+        live = LiveConsole(chosen, site_sha256=file_sha256(config) if config else None)
+        view: Terminal
         if as_json:
             view = JsonLines(chosen.site, chosen.console)
         elif sys.stdout.isatty():

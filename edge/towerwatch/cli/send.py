@@ -1,17 +1,20 @@
 """`towerwatch send`"""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from towerwatch.cli.options import BrokerOption, ConfigOption, ConsoleOption, SettingsOption, console_config
+from towerwatch.cli.options import BrokerOption, ConfigOption, SettingsOption, overrides
 from towerwatch.errors import InputError
 
 if TYPE_CHECKING:
+    from towerwatch.config import ConsoleConfig
     from towerwatch.messages import Command
 
 _LOCAL_TIMEOUT_S = 3.0
+_AT_ONCE = 50
 _ACTIONS = "ack, activity, close, handover, open, rating or shelve"
 _SCALES = {"sp": "samn_perelli", "samnperelli": "samn_perelli", "kss": "kss"}
 
@@ -32,7 +35,10 @@ def send(
     by: Annotated[
         str | None, typer.Option("--by", metavar="NAME", help="Your role or pseudonym, for the audit.")
     ] = None,
-    console: ConsoleOption = None,
+    console: Annotated[
+        list[str] | None, typer.Option("--console", metavar="ID", help="The console's id. May be repeated.")
+    ] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every console that the config lists.")] = False,
     broker: BrokerOption = None,
     config: ConfigOption = None,
     settings: SettingsOption = None,
@@ -41,18 +47,37 @@ def send(
 
     A console on this machine needs no broker. For example: send rating 5 --scale kss
     """
-    from towerwatch.bus.local import not_running_here, send_locally
-    from towerwatch.bus.send import send_through_broker
+    from towerwatch.bus.send import not_running_here, send_locally, send_through_broker
+    from towerwatch.config import SiteFile
 
     command = _command(action.lower(), value, scale, by)
-    target = console_config(config=config, console=console, settings=settings, broker=broker)
-    place = (target.site, target.console)
-    if broker is not None or not send_locally(command, target.state_dir, *place, _LOCAL_TIMEOUT_S):
-        if target.broker is None:
-            problem = not_running_here(target.state_dir, *place)
-            raise InputError(f"not delivered: {problem}; start it, or give --broker or --console")
-        send_through_broker(command, target.broker, *place)
-    print(f"{target.console} took {_describe(command)}")
+    site, failures = SiteFile(config), []
+    names = list(site.entries) if everyone else list(dict.fromkeys(console or ()))
+    if everyone and (console or not names):
+        raise InputError("--all needs a --config that lists the consoles, and no --console")
+    # Every name is looked up first, so that a misspelt one stops them all.
+    targets = [
+        site.console(name, overrides(settings, broker), as_supervisor=True) for name in names or (None,)
+    ]
+
+    def deliver(target: "ConsoleConfig") -> None:
+        if broker is not None or not send_locally(command, target.folder, _LOCAL_TIMEOUT_S):
+            if target.broker is None:
+                problem = not_running_here(target.folder)
+                raise InputError(f"not delivered: {problem}; start it, or give --broker or --console")
+            send_through_broker(command, target.broker, target.site, target.console)
+
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        for target, sent in [(target, threads.submit(deliver, target)) for target in targets]:
+            try:
+                sent.result()
+                print(f"{target.console} took {_describe(command)}")
+            except InputError as error:
+                failures.append((target.console, error))
+    if failures:
+        (_, first), *others = failures
+        also = f". Nor did it reach {', '.join(name for name, _ in others)}" if others else ""
+        raise InputError(f"{first}{also}")
 
 
 def _command(action: str, value: str | None, scale: str | None, by: str | None) -> "Command":
@@ -89,7 +114,7 @@ def _command(action: str, value: str | None, scale: str | None, by: str | None) 
 def _describe(command: "Command") -> str:
     if command.action == "rating":
         scale = "KSS" if command.scale == "kss" else "Samn-Perelli"
-        return f"the rating {command.value} on {scale}; it is kept only if the console is recording"
+        return f"the rating {command.value} on {scale}"
     if command.action == "handover":
         return f"the hand-over to {command.controller or 'an unnamed controller'}"
     if command.action != "shelve":

@@ -30,7 +30,7 @@ def simulate(
 
     They go through every state and sensor fault. Without a broker an embedded one is started.
     """
-    from towerwatch.bus.connection import check_connection
+    from towerwatch.bus.connection import BrokerConnection, visitor_id
     from towerwatch.bus.embedded import embedded_broker
     from towerwatch.bus.settings import BrokerSettings
     from towerwatch.config import SiteFile
@@ -47,7 +47,8 @@ def simulate(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         target = shared.broker or BrokerSettings(url=stack.enter_context(embedded_broker()))
-        check_connection(target)
+        with BrokerConnection(target, visitor_id("check")) as connection:
+            connection.say_goodbye()
         print(
             f"Simulating {consoles} consoles. See them with: towerwatch watch --broker {target.url}",
             flush=True,

@@ -17,16 +17,15 @@ def view(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On loopback; 0 takes a free one.")] = 0,
 ) -> None:
     """See in a browser what a running console on this machine sees, set its camera up, and give ratings."""
-    from towerwatch.bus.folder import console_folder
-    from towerwatch.bus.local import not_running_here
+    from towerwatch.bus.send import not_running_here
     from towerwatch.runtime.viewport import connect
     from towerwatch.view.server import ViewServer
 
     target = console_config(config=config, console=console, settings=settings)
     try:
-        connect(console_folder(target.state_dir, target.site, target.console)).close()
+        connect(target.folder).close()
     except OSError:
-        problem = not_running_here(target.state_dir, target.site, target.console)
+        problem = not_running_here(target.folder)
         raise InputError(f"{problem}; start it, or give --console or --config") from None
     page = ViewServer(target, port)
     print(

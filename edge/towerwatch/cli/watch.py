@@ -24,6 +24,7 @@ def watch(
     from towerwatch.config import SiteFile
     from towerwatch.fleet.roster import Roster
     from towerwatch.fleet.watching import watch_fleet
+    from towerwatch.messages import topic
 
     site_file = SiteFile(config)
     shared = site_file.whole_site(overrides(settings, broker))
@@ -31,5 +32,6 @@ def watch(
         raise InputError("there is no broker to watch; give --broker mqtt://HOST:PORT or --config")
     site = shared.site if "site" in shared.model_fields_set else "+"
     roster = Roster(expected=((shared.site, console) for console in site_file.entries))
-    with suppress(KeyboardInterrupt), Subscriber(shared.broker, site) as subscriber:
+    with suppress(KeyboardInterrupt), Subscriber(shared.broker, {topic(site, "+", "+"): 1}) as subscriber:
+        subscriber.require_broker()
         watch_fleet(subscriber, roster, math.inf if seconds is None else seconds)

@@ -36,6 +36,7 @@ class HeardState(_Tolerant):
     position_closed: bool = False
     shelved_for_s: float | None = None
     perclos: float | None = None
+    drowsiness: float | None = None
     sensors: dict[str, HeardSensor] = {}
     simulated: bool = False
 

@@ -71,11 +71,17 @@ class _Console:
     gone: Literal["offline", "stopped"] | None = None
     last_state: HeardState | None = None
     heard_s: float | None = None
-    valid: dict[str, tuple[HeardState, float]] = field(default_factory=dict)
-    """State and expiry by boot id. There are two when two boxes share the console's id."""
+    heard: dict[tuple[str, str], tuple[HeardState, float]] = field(default_factory=dict)
+    """A state and its expiry, by broker and boot id."""
     alarms: dict[str, Alarm] = field(default_factory=dict)
     """By subject."""
     newest_event: tuple[str, float] = ("", 0.0)
+
+    def valid(self, now_s: float) -> list[HeardState]:
+        """Each box's newest state, worst first. There are two when two boxes share the console's id."""
+        states = [state for state, expiry_s in self.heard.values() if now_s <= expiry_s]
+        newest = {state.boot_id: state for state in sorted(states, key=lambda state: state.uptime_s)}
+        return sorted(newest.values(), key=lambda state: WORST_FIRST.index(state.state))
 
     def follow_state(self, state: HeardState, retained: bool) -> None:
         """A state lists the open alarms. A retained one may be older than the events, so it closes none."""
@@ -98,13 +104,9 @@ class _Console:
         self.alarms = {subject: self.alarms[subject] for subject in keeps} | listed
 
     def follow_event(self, event: HeardEvent, now_s: float) -> None:
-        for state, expiry_s in self.valid.values():
+        for state in self.valid(now_s):
             lists_it = event.subject == "controller" or state.equipment_alarms is not None
-            if (
-                now_s <= expiry_s
-                and lists_it
-                and (state.boot_id != event.boot_id or state.uptime_s >= event.uptime_s)
-            ):
+            if lists_it and (state.boot_id != event.boot_id or state.uptime_s >= event.uptime_s):
                 return
         self.newest_event = (event.boot_id, event.uptime_s)
         if event.phase != "cleared":
@@ -126,15 +128,19 @@ class Roster:
     def hear(self, received: Received, now_s: float) -> HeardEvent | None:
         """Return the event, if it is a new one. What breaks the contract is ignored, and so goes stale."""
         levels = received.topic.split("/")
-        if not received.payload or len(received.payload) > MAX_PAYLOAD_BYTES:
+        if len(received.payload) > MAX_PAYLOAD_BYTES:
             return None
         with suppress(ValidationError):
             match levels:
+                case [_, _, site, name, "availability"] if not received.payload:
+                    # Its retained messages are being deleted: it is retired.
+                    if not self._console(site, name).valid(now_s):
+                        self._consoles.pop((site, name), None)
                 case [_, _, site, name, "state"]:
                     state = HeardState.model_validate_json(received.payload)
-                    self._hear_state(self._console(site, name), state, received.retained, now_s)
+                    self._hear_state(self._console(site, name), state, received, now_s)
                 case [_, _, site, name, "availability"]:
-                    self._hear_availability(self._console(site, name), received.payload)
+                    self._hear_availability(self._console(site, name), received)
                 case [_, _, site, name, "event"] if not received.retained:
                     event = HeardEvent.model_validate_json(received.payload)
                     # The ACL vouches for the topic, not for the payload.
@@ -154,8 +160,8 @@ class Roster:
         """Worst first."""
         rows = []
         for (site, name), console in self._consoles.items():
-            valid = [state for state, expiry_s in console.valid.values() if now_s <= expiry_s]
-            worst = min(valid, key=lambda state: WORST_FIRST.index(state.state), default=None)
+            valid = console.valid(now_s)
+            worst = valid[0] if valid else None
             status: Status = worst.state if worst else console.gone or "stale"
             silent_s = None if console.heard_s is None else now_s - console.heard_s
             alarms = tuple(
@@ -171,21 +177,20 @@ class Roster:
             return self._consoles.get((site, name), _Console())
         return self._consoles.setdefault((site, name), _Console())
 
-    def _hear_state(self, console: _Console, state: HeardState, retained: bool, now_s: float) -> None:
-        console.last_state = state
-        if not retained:
+    def _hear_state(self, console: _Console, state: HeardState, received: Received, now_s: float) -> None:
+        if not received.retained:
             console.gone, console.heard_s = None, now_s
-            console.valid = {boot: held for boot, held in console.valid.items() if now_s <= held[1]}
-            console.valid[state.boot_id] = (state, now_s + min(state.valid_for_s, STATE_VALID_FOR_S))
+            console.heard = {key: held for key, held in console.heard.items() if now_s <= held[1]}
+            expiry_s = now_s + min(state.valid_for_s, STATE_VALID_FOR_S)
+            console.heard[received.broker, state.boot_id] = (state, expiry_s)
         # Of two boxes with one id, the worse speaks for it.
-        states = (other for other, _ in console.valid.values())
-        console.follow_state(
-            min(states, key=lambda other: WORST_FIRST.index(other.state), default=state), retained
-        )
+        console.last_state = next(iter(console.valid(now_s)), state)
+        console.follow_state(console.last_state, received.retained)
 
-    def _hear_availability(self, console: _Console, word: bytes) -> None:
-        if word == b"online":
+    def _hear_availability(self, console: _Console, received: Received) -> None:
+        if received.payload == b"online":
             console.gone = None
         else:
-            console.gone = "stopped" if word == b"stopped" else "offline"
-            console.valid.clear()
+            console.gone = "stopped" if received.payload == b"stopped" else "offline"
+            # The other broker may still be hearing it.
+            console.heard = {key: held for key, held in console.heard.items() if key[0] != received.broker}

@@ -3,26 +3,27 @@
 import resource
 import secrets
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timezone
+from functools import cache
 from itertools import islice
-from pathlib import Path
 
 from towerwatch import __version__
+from towerwatch.bus.outbox import Outbox
 from towerwatch.bus.publisher import Publisher
 from towerwatch.config import ConsoleConfig
+from towerwatch.drowsiness.model import load_model
 from towerwatch.errors import InputError
 from towerwatch.fleet.scenes import BOX_FAULTS, COMMANDS, SCENES, TICK_S, Act, acts, samples
 from towerwatch.inputs import BoxFault, BoxTrouble, Input, Restart, Step, TimedCommand
-from towerwatch.messages import COMMAND, Event, Health, Message, State, StateName, Subject
+from towerwatch.messages import COMMAND, Event, Health, Message, State, StateName
 from towerwatch.monitor import Monitor
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings
 
 _HEALTH_EVERY_TICKS = 10
-_FILES_PER_CONSOLE = 7
+_FILES_PER_CONNECTION = 4
 _SPARE_FILES = 100
 _ROUND_S = 0.05
 # A few at a time: a broker's queue of new connections is short, and a farewell has under a second.
@@ -30,6 +31,8 @@ _STARTS_PER_ROUND = 10
 _STOPS_PER_ROUND = 20
 # Each thread that waits for the interpreter wakes this often. At the usual 5 ms, 1,000 swamp a machine.
 _THREAD_SWITCH_S = 0.5
+
+_drowsiness_model = cache(load_model)
 
 
 class SimulatedConsole:
@@ -40,15 +43,15 @@ class SimulatedConsole:
         config: ConsoleConfig,
         script: Iterator[Act],
         on_message: Callable[[Message], None],
-        durable: bool = True,
+        outbox: Outbox | None = None,
     ) -> None:
-        self._durable = durable
-        self._config = config
+        """By default its outbox is in memory, since real consoles do not queue for one disk."""
+        assert config.broker is not None
+        self._config, self.outbox = config, outbox or Outbox(config.broker, None)
         self._script = script
         self._on_message = on_message
         self._run = ExitStack()
         self._down = True
-        self._open_alarms: dict[Subject, Event] = {}
         self.publisher: Publisher | None = None
         self.state: StateName = "unknown"
         self.ticks = 0
@@ -66,9 +69,9 @@ class SimulatedConsole:
     def begin_stop(self) -> None:
         """No later run will close this one's alarms, so none is left standing in the alarm system."""
         now_s = self.ticks * TICK_S
-        if self._down and self._open_alarms:
+        if self._down and self.outbox.open_alarms:
             self._boot(now_s)
-        for alarm in list(self._open_alarms.values()):
+        for alarm in self.outbox.open_alarms:
             envelope = self._monitor.announcer.envelope(Event.topic_name, Step(now_s, time.time()))
             closing = {"phase": "cleared", "state": "unknown", "reasons": ("stopped",)}
             self._publish(alarm.model_copy(update=envelope | closing))
@@ -82,10 +85,10 @@ class SimulatedConsole:
         assert config.broker is not None
         self._run.close()
         self.publisher = self._run.enter_context(
-            Publisher(config.broker, config.site, config.console, boot_id, config.state_dir, self._durable)
+            Publisher(config.broker, config.site, config.console, boot_id, self.outbox)
         )
-        self._monitor = Monitor(config, now_s, boot_id)
-        self._take(Restart(now_s, tuple(self.publisher.open_events())))
+        self._monitor = Monitor(config, now_s, boot_id, drowsiness=_drowsiness_model())
+        self._take(Restart(now_s, self.outbox.open_alarms))
         self._down = False
 
     def _go_down(self, crashed: bool) -> None:
@@ -93,7 +96,7 @@ class SimulatedConsole:
             if not crashed:
                 *_, farewell = self._monitor.take(Step(self.ticks * TICK_S, time.time(), last=True))
                 assert isinstance(farewell, State)
-                closed = {} if self._open_alarms else {"episode_id": None, "equipment_alarms": ()}
+                closed = {} if self.outbox.open_alarms else {"episode_id": None, "equipment_alarms": ()}
                 self._publish(farewell.model_copy(update=closed))
             self.publisher.begin_stop(crashed)
             self._down, self.state = True, "unknown"
@@ -106,8 +109,8 @@ class SimulatedConsole:
         if act in COMMANDS:
             scripted = {"action": act, "time": datetime.now(timezone.utc), "by": "simulator"}
             self._take(TimedCommand(now_s, COMMAND.validate_python(scripted)))
-        twin: tuple[BoxFault, ...] = ("duplicate_console_id",)
-        self._take(BoxTrouble(now_s, twin if act == "duplicate_id" or publisher.id_conflict else ()))
+        twin: BoxFault = "duplicate_console_id"
+        self._take(BoxTrouble(now_s, (twin,) if act == "duplicate_id" or publisher.faults[twin] else ()))
         for sample in samples(act, self.ticks):
             self._take(sample)
         self._take(Step(now_s, time.time()))
@@ -125,10 +128,6 @@ class SimulatedConsole:
         self._on_message(message)
         if isinstance(message, State):
             self.state = message.state
-        elif isinstance(message, Event):
-            self._open_alarms[message.subject] = message
-            if message.phase == "cleared":
-                del self._open_alarms[message.subject]
 
     def _health(self, now_s: float, drops: dict[str, int]) -> Health:
         seated_since_s = self._monitor.seated_since_s
@@ -143,6 +142,7 @@ class SimulatedConsole:
             config_sha256=self._config.sha256,
             model_sha256={},
             recording="off",
+            outbox_depth=self.outbox.depth,
         )
 
 
@@ -175,7 +175,7 @@ class Fleet:
 
     @property
     def unconfirmed_events(self) -> int:
-        return sum(console.publisher.waiting_events for console in self.consoles if console.publisher)
+        return sum(console.outbox.depth for console in self.consoles)
 
 
 @contextmanager
@@ -186,34 +186,31 @@ def simulated_fleet(
     on_message: Callable[[Message], None] = lambda message: None,
 ) -> Iterator[Fleet]:
     """Consoles `sim-0001` onwards, with the site, broker and policy of `shared`."""
-    _allow_open_files(count)
+    assert shared.broker is not None
+    _allow_open_files(count, len(shared.broker.brokers))
     scenes = SCENES[:3] + BOX_FAULTS + SCENES[3:] if box_faults else SCENES
     sensors: dict[str, object] = {
         kind.kind: kind(source="sim") for kind in (CameraSettings, EegSettings, GazeSettings)
     }
-    with tempfile.TemporaryDirectory(prefix="towerwatch-") as folder:
-        common: dict[str, object] = {**sensors, "state_dir": Path(folder)}
-        consoles = [
-            SimulatedConsole(
-                shared.model_copy(update={**common, "console": f"sim-{index + 1:04}"}),
-                acts(scenes, first=index),
-                on_message,
-                # Real consoles do not queue for one disk.
-                durable=False,
-            )
-            for index in range(count)
-        ]
-        fleet, usual_switch_s = Fleet(consoles), sys.getswitchinterval()
-        sys.setswitchinterval(_THREAD_SWITCH_S)
-        try:
-            yield fleet
-        finally:
-            fleet.stop()
-            sys.setswitchinterval(usual_switch_s)
+    consoles = [
+        SimulatedConsole(
+            shared.model_copy(update={**sensors, "console": f"sim-{index + 1:04}"}),
+            acts(scenes, first=index),
+            on_message,
+        )
+        for index in range(count)
+    ]
+    fleet, usual_switch_s = Fleet(consoles), sys.getswitchinterval()
+    sys.setswitchinterval(_THREAD_SWITCH_S)
+    try:
+        yield fleet
+    finally:
+        fleet.stop()
+        sys.setswitchinterval(usual_switch_s)
 
 
-def _allow_open_files(consoles: int) -> None:
-    needed = consoles * _FILES_PER_CONSOLE + _SPARE_FILES
+def _allow_open_files(consoles: int, brokers: int) -> None:
+    needed = consoles * brokers * _FILES_PER_CONNECTION + _SPARE_FILES
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     if allowed < needed:
         try:

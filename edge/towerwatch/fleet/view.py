@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from towerwatch.bus.text import printable
+from towerwatch.bus.quiet_log import excerpt
 from towerwatch.fleet.heard import HeardEvent
 from towerwatch.fleet.roster import WORST_FIRST, Row, Status
 
@@ -41,22 +41,20 @@ def fleet_view(rows: Sequence[Row], events: Iterable[HeardEvent], problem: str |
 
 
 def describe_row(row: Row) -> str:
-    return printable(f"{row.site}/{row.console} {row.status} {', '.join(_notes(row))}".rstrip())
+    return excerpt(f"{row.site}/{row.console} {row.status} {', '.join(_notes(row))}".rstrip())
 
 
 def describe_event(event: HeardEvent) -> str:
     what = event.category if event.subject == "controller" else f"{event.subject} fault"
-    return printable(
-        f"{event.time:%H:%M:%S} {event.console} {what} {event.phase}: {', '.join(event.reasons)}"
-    )
+    return excerpt(f"{event.time:%H:%M:%S} {event.console} {what} {event.phase}: {', '.join(event.reasons)}")
 
 
 def _line(text: str, style: str = "") -> Text:
-    return Text(printable(text), style, no_wrap=True, overflow="ellipsis")
+    return Text(excerpt(text), style, no_wrap=True, overflow="ellipsis")
 
 
 def _summary(rows: Sequence[Row]) -> Text:
-    counts = Counter(row.status for row in rows)
+    counts = Counter(row.worst for row in rows)
     summary = _line(f"{len(rows)} console{'' if len(rows) == 1 else 's'}")
     for status in filter(counts.get, WORST_FIRST):
         summary.append("  ").append(f"{counts[status]} {status}", _STYLES[status])

@@ -1,5 +1,6 @@
 """Following a fleet: a live table on a terminal, or a line for each change anywhere else."""
 
+import sys
 import time
 from collections.abc import Iterator
 
@@ -25,7 +26,11 @@ def watch_fleet(subscriber: Subscriber, roster: Roster, seconds: float) -> None:
                 )
         return
     printed: dict[tuple[str, str], str] = {}
+    problem = None
     for rows, events in updates:
+        if (news := subscriber.problem) != problem:
+            problem = news
+            print(news or "every broker is heard again", file=sys.stderr, flush=True)
         for event in events:
             print(describe_event(event), flush=True)
         for row in rows:
@@ -43,5 +48,5 @@ def _updates(
         time.sleep(_REFRESH_S)
         # Dated from the previous look, so a state that waited out a blocked terminal is not taken as fresh.
         since_s, taken_s = taken_s, time.monotonic()
-        events = [event for received in subscriber.take(0) if (event := roster.hear(received, since_s))]
+        events = [event for received in subscriber.take() if (event := roster.hear(received, since_s))]
         yield roster.rows(taken_s), events

@@ -53,7 +53,8 @@ class EquipmentAlarm:
         self._subject = subject
         self._quiet_s = _FIRST_QUIET_S
         self.told: dict[str, tuple[str, ...]] = {}
-        self._faulty_s = self._cleared_s = -math.inf
+        self._faulty_s: dict[str, float] = {}
+        self._mended_s = -math.inf
         self.acknowledged = False
 
     @property
@@ -63,21 +64,26 @@ class EquipmentAlarm:
 
     def step(self, now_s: float, faults: dict[str, tuple[str, ...]]) -> list[AlarmChange]:
         """`faults` has the reasons for each kind of fault that stands. A new kind escalates the alarm."""
-        if not faults:
-            return self.clear(now_s, "restored") if now_s - self._faulty_s >= self._quiet_s else []
-        self._faulty_s = now_s
-        if faults.keys() <= self.told.keys():
+        self._faulty_s |= dict.fromkeys(faults, now_s)
+        standing = {
+            kind: why for kind, why in self.told.items() if now_s - self._faulty_s[kind] < self._quiet_s
+        }
+        if not (faults or standing):
+            return self.clear(now_s, "restored")
+        # Each kind ends on its own, or one that stands for weeks would hide the return of another.
+        if len(standing) < len(self.told):
+            self._mended_s = now_s
+        phase: Phase = "escalated" if self.told else "raised"
+        if faults.keys() <= standing.keys():
+            self.told = standing
             return []
-        phase: Phase = "escalated" if self.reasons else "raised"
-        if phase == "raised":
-            relapsed = now_s - self._cleared_s < _RELAPSE_WITHIN_S
-            self._quiet_s = min(4 * self._quiet_s, _LONGEST_QUIET_S) if relapsed else _FIRST_QUIET_S
-        self.told |= faults
-        self.acknowledged = False
+        relapsed = now_s - self._mended_s < _RELAPSE_WITHIN_S
+        self._quiet_s = min(4 * self._quiet_s, _LONGEST_QUIET_S) if relapsed else _FIRST_QUIET_S
+        self.told, self.acknowledged = standing | faults, False
         return [AlarmChange(self._subject, phase, self.reasons)]
 
     def clear(self, now_s: float, reason: str) -> list[AlarmChange]:
         if not self.reasons:
             return []
-        self.told, self._cleared_s = {}, now_s
+        self.told, self._mended_s = {}, now_s
         return [AlarmChange(self._subject, "cleared", (reason,))]

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Protocol
 
-from towerwatch.bus.folder import console_folder
-from towerwatch.bus.local import LocalCommands
+from towerwatch.bus.commands import LocalCommands
 from towerwatch.config import ConsoleConfig
 from towerwatch.inputs import BoxFault, BoxTrouble, Restart, Step, TimedCommand
-from towerwatch.messages import Availability
+from towerwatch.messages import Availability, Command, Rating
 from towerwatch.runtime.health import HealthMeter
 from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Output, Pipeline
@@ -25,13 +24,13 @@ from towerwatch.simulator.shift import Shift
 if TYPE_CHECKING:
     from towerwatch.bus.publisher import Publisher
 
-# How long the loop sleeps when every sensor is silent.
-_IDLE_S = 0.1
+# How long the loop sleeps when every sensor is silent. The core wants four steps a second.
+_IDLE_S = 0.25
 # Commands, health and the watchdog need no attention on every frame.
 _CHORES_PERIOD_S = 0.2
 
 
-class View(Output, Protocol):
+class Terminal(Output, Protocol):
     def announce(self, availability: Availability) -> None: ...
 
 
@@ -63,25 +62,25 @@ def stop_on_signals() -> Iterator[Stop]:
 class LiveConsole:
     """Bad sources and models are refused on construction, before anything is published."""
 
-    def __init__(self, config: ConsoleConfig, shift: Shift | None = None) -> None:
+    def __init__(
+        self, config: ConsoleConfig, shift: Shift | None = None, site_sha256: str | None = None
+    ) -> None:
         self._config = config
         self._sensors = LiveSensors(config.sources, shift)
         self._pipeline = Pipeline(config, load_models(config), time.monotonic())
-        self._health = HealthMeter(self._pipeline)
+        self._health = HealthMeter(self._pipeline, site_sha256)
         self._service = ServiceManager()
-        self._local = LocalCommands(config.state_dir, config.site, config.console)
+        self._local = LocalCommands(config.folder)
         self._publisher: Publisher | None = None
-        self._folder = console_folder(config.state_dir, config.site, config.console)
-        self._viewport = Viewport(self._folder, {"seat": config.camera and config.camera.seat})
+        self._viewport = Viewport(config.folder, {"seat": config.camera and config.camera.seat})
         self._wake = WakeOutput(config.wake.command) if config.wake.command else None
         self._box_faults: tuple[BoxFault, ...] = ()
 
-    def run(self, stop: Stop, view: View | None = None) -> None:
+    def run(self, stop: Stop, view: Terminal | None = None) -> None:
         pipeline = self._pipeline
         with ExitStack() as stack:
             # Closed last, so that a sensor that is slow to let go cannot delay the farewell.
             stack.enter_context(self._sensors)
-            stack.enter_context(self._local)
             if self._wake:
                 # First among the outputs, so that no disk or broker comes before it.
                 pipeline.outputs.append(stack.enter_context(self._wake))
@@ -104,19 +103,19 @@ class LiveConsole:
     def _connect(self, stack: ExitStack) -> None:
         config, pipeline = self._config, self._pipeline
         if config.broker:
+            from towerwatch.bus.outbox import Outbox
             from towerwatch.bus.publisher import Publisher
 
-            publisher = Publisher(
-                config.broker, config.site, config.console, pipeline.boot_id, config.state_dir
-            )
+            outbox = stack.enter_context(Outbox(config.broker, config.folder))
+            publisher = Publisher(config.broker, config.site, config.console, pipeline.boot_id, outbox)
             self._publisher = stack.enter_context(publisher)
             pipeline.outputs.append(publisher)
 
     def _resume(self) -> None:
-        pipeline, position = self._pipeline, PositionMarker(self._folder)
+        pipeline, position = self._pipeline, PositionMarker(self._config.folder)
         pipeline.outputs.append(position)
-        open_alarms = self._publisher.open_events() if self._publisher else ()
-        pipeline.take(Restart(pipeline.start_s, tuple(open_alarms), position.closed))
+        open_alarms = self._publisher.outbox.open_alarms if self._publisher else ()
+        pipeline.take(Restart(pipeline.start_s, open_alarms, position.closed))
 
     def _loop(self, stop: Stop) -> None:
         pipeline, chores_due_s = self._pipeline, 0.0
@@ -134,23 +133,36 @@ class LiveConsole:
 
     def _do_chores(self, now_s: float) -> None:
         pipeline, publisher = self._pipeline, self._publisher
-        for command in self._local.commands():
+        for command in self._local.commands(self._objection):
             pipeline.obey(TimedCommand(now_s, command, "local"))
-        for command in publisher.commands() if publisher else ():
+        for command in publisher.commands(self._objection) if publisher else ():
             pipeline.obey(TimedCommand(now_s, command, "broker"))
+        if now_s >= self._health.due_s:
+            pipeline.publish(self._health.measure(now_s, time.time(), self._sensors.drops, publisher))
+        recorder = pipeline.recorder
         troubles: dict[BoxFault, object] = {
-            "duplicate_console_id": publisher and publisher.id_conflict,
-            "recording_stopped": pipeline.recorder and pipeline.recorder.stopped_because,
             "wake_failed": self._wake and self._wake.problem,
+            "recording_nearly_full": recorder and recorder.nearly_full and not recorder.stopped_because,
+            "recording_stopped": recorder and recorder.stopped_because,
+            **(publisher.faults if publisher else {}),
+            **self._health.faults,
         }
         if (faults := tuple(fault for fault, stands in troubles.items() if stands)) != self._box_faults:
             self._box_faults = faults
             pipeline.take(BoxTrouble(now_s, faults))
         if self._viewport.is_open:
-            recording = bool(pipeline.recorder and not pipeline.recorder.stopped_because)
+            recording = bool(recorder and not recorder.stopped_because)
             electrodes = pipeline.monitor.electrodes(now_s)
             self._viewport.facts = self._viewport.facts | {"recording": recording, "electrodes": electrodes}
-        if now_s >= self._health.due_s:
-            drops = self._sensors.drops | (publisher.drops if publisher else {})
-            pipeline.publish(self._health.measure(now_s, time.time(), drops))
         self._service.feed_watchdog(now_s)
+
+    def _objection(self, command: Command) -> str | None:
+        recorder = self._pipeline.recorder
+        if not isinstance(command, Rating):
+            return None
+        if recorder and recorder.stopped_because:
+            return f"the rating would be lost, as the recording has stopped: {recorder.stopped_because}"
+        # A broker gets the rating in its audit.
+        if not (recorder or self._publisher):
+            return "the rating would be lost, as the console is not recording; start it with --record"
+        return None

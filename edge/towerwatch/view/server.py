@@ -18,9 +18,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
-from towerwatch.bus.folder import console_folder
-from towerwatch.bus.local import send_locally
+from towerwatch.bus.send import send_locally
 from towerwatch.config import ConsoleConfig
+from towerwatch.errors import InputError
 from towerwatch.loopback import HOST, PAGE_HEADERS, is_foreign, listen
 from towerwatch.messages import Activity, Command, Rating
 from towerwatch.runtime.viewport import connect
@@ -91,7 +91,7 @@ class ViewServer:
         config, session = self._config, _Session(self._config, browser)
         with (
             suppress(OSError, EOFError, ConnectionClosed, ValidationError),
-            connect(console_folder(config.state_dir, config.site, config.console)) as console,
+            connect(config.folder) as console,
         ):
             while True:
                 news, jpeg = console.recv_bytes().decode(), console.recv_bytes()
@@ -137,5 +137,7 @@ class _Session:
         self._step, self._began_s, self._sights = request, time.monotonic(), []
 
     def _send(self, command: Command) -> bool:
-        config = self._config
-        return send_locally(command, config.state_dir, config.site, config.console, _COMMAND_TIMEOUT_S)
+        try:
+            return send_locally(command, self._config.folder, _COMMAND_TIMEOUT_S)
+        except InputError:
+            return False

@@ -23,7 +23,7 @@ class Console:
     def __init__(self, url, name):
         self.act, self._stop = "rested", threading.Event()
         config = load_console(None, name, {"camera": "sim", "eeg": "sim", "gaze": "sim", "broker": url})
-        self._console = SimulatedConsole(config, iter(lambda: self.act, None), lambda _: None, durable=False)
+        self._console = SimulatedConsole(config, iter(lambda: self.act, None), lambda _: None)
         self._thread = threading.Thread(target=self._play)
 
     def __enter__(self):

@@ -1,5 +1,5 @@
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -7,16 +7,17 @@ from hypothesis import strategies as st
 
 from tests.support.commands import wait_until
 from tests.support.feed import command
-from towerwatch.bus.commands import CommandGate
-from towerwatch.bus.local import LocalCommands, send_locally
-from towerwatch.bus.quiet_log import QuietLog
+from towerwatch.bus.commands import CommandGate, LocalCommands
+from towerwatch.bus.send import send_locally
+from towerwatch.errors import InputError
 from towerwatch.messages import COMMAND
 
 
 def offered(*payloads):
-    gate = CommandGate(QuietLog())
+    gate = CommandGate()
+    gate.receipts = []
     for payload in payloads:
-        gate.offer(payload if isinstance(payload, bytes) else payload.encode())
+        gate.offer(payload if isinstance(payload, bytes) else payload.encode(), gate.receipts.append)
     return gate
 
 
@@ -61,7 +62,7 @@ def test_a_command_goes_stale_while_the_loop_hangs(monkeypatch):
 def test_a_flood_fills_neither_the_log_nor_memory(caplog):
     gate = offered(*(command(age_s=100 + index) for index in range(500)), *(command() for _ in range(500)))
     assert len(caplog.records) <= 3
-    assert len(gate.receipts) == len(gate.take()) == 32
+    assert len(gate.take()) == 32
     assert gate.refused == 968
 
 
@@ -69,7 +70,7 @@ def test_the_log_says_later_how_much_it_left_out(caplog, monkeypatch):
     gate = offered("a", "b", "c")
     later_s = time.monotonic() + 61
     monkeypatch.setattr(time, "monotonic", lambda: later_s)
-    gate.offer(b"d")
+    gate.offer(b"d", print)
     assert "2 more" in caplog.messages[1]
 
 
@@ -80,20 +81,27 @@ def test_a_senders_words_cannot_steer_a_terminal(action):
 
 
 def test_a_local_command_reaches_only_its_console(tmp_path):
-    sent, outcome = COMMAND.validate_json(command("handover", controller="p7")), []
-    with LocalCommands(tmp_path, "local", "c1") as mine, LocalCommands(tmp_path, "local", "c2") as other:
-        sender = threading.Thread(
-            target=lambda: outcome.append(send_locally(sent, tmp_path, "local", "c1", 30))
-        )
-        sender.start()
+    sent = COMMAND.validate_json(command("handover", controller="p7"))
+    mine, other = LocalCommands(tmp_path / "c1"), LocalCommands(tmp_path / "c2")
+    with ThreadPoolExecutor() as thread:
+        outcome = thread.submit(send_locally, sent, tmp_path / "c1", 30)
         assert wait_until(lambda: other.commands() or mine.commands()) == [sent]
-        sender.join()
-    assert outcome == [True]
+    assert outcome.result() is True
+
+
+def test_a_local_refusal_comes_back_and_leaves_no_file(tmp_path):
+    console = LocalCommands(tmp_path)
+    with ThreadPoolExecutor() as thread:
+        outcome = thread.submit(send_locally, COMMAND.validate_json(command()), tmp_path, 30)
+        wait_until(lambda: console.commands(lambda _: "not today") or outcome.done())
+    with pytest.raises(InputError, match="not today"):
+        outcome.result()
+    assert list((tmp_path / "commands").iterdir()) == []
 
 
 def test_a_local_command_that_nobody_took_is_withdrawn(tmp_path):
     sent = COMMAND.validate_json(command())
-    assert not send_locally(sent, tmp_path, "local", "c1", 0)
-    with LocalCommands(tmp_path, "local", "c1") as console:
-        assert not send_locally(sent, tmp_path, "local", "c1", 0)
-        assert console.commands() == []
+    assert not send_locally(sent, tmp_path, 0)
+    console = LocalCommands(tmp_path)
+    assert not send_locally(sent, tmp_path, 0)
+    assert console.commands() == []

@@ -4,17 +4,18 @@ import subprocess
 import sys
 
 import pytest
+from paho.mqtt.client import Client
 
 from tests.support.broker import Collector, Link, Mosquitto, free_port, retained
 from tests.support.commands import wait_until
 from tests.support.feed import PREFIX, command, event, first_arrivals, publisher, state
-from towerwatch.bus import publisher as publisher_module
+from towerwatch.bus import uplink
 
 
 @pytest.fixture
 def patient(monkeypatch):
     """A state stays fresh however slow the machine is."""
-    monkeypatch.setattr(publisher_module, "MAX_STATE_AGE_S", 1000)
+    monkeypatch.setattr(uplink, "MAX_STATE_AGE_S", 1000)
 
 
 @pytest.fixture
@@ -91,8 +92,21 @@ def test_what_a_half_open_connection_swallowed_is_sent_again(mosquitto, tmp_path
         assert retained(mosquitto.url)[PREFIX + "availability"] == "online"
 
 
+def test_a_half_open_connection_is_left_as_soon_under_a_brokers_longer_keepalive(tmp_path, monkeypatch):
+    monkeypatch.setattr(Client, "loop_misc", lambda _: None)
+    with (
+        Mosquitto(tmp_path) as broker,
+        Link(broker.url) as link,
+        publisher(link.url, tmp_path, keepalive_s=1) as console,
+    ):
+        started_s = console._uplinks[0].heard_s
+        wait_until(lambda: console.publish(state()) or console._uplinks[0].heard_s > started_s)
+        link.cut()
+        assert "gone silent" in wait_until(lambda: console.publish(state()) or console.problem)
+
+
 def test_an_event_that_a_dying_broker_had_acknowledged_is_sent_again(mosquitto, tmp_path, monkeypatch):
-    monkeypatch.setattr(publisher_module, "SETTLE_S", 1000)
+    monkeypatch.setattr(uplink, "SETTLE_S", 1000)
     with Link(mosquitto.url) as link, publisher(link.url, tmp_path, keepalive_s=1) as console:
         with Collector(mosquitto.url) as feed:
             console.publish(event(0))
@@ -106,19 +120,21 @@ def test_an_event_that_a_dying_broker_had_acknowledged_is_sent_again(mosquitto, 
 
 
 def test_a_confirmed_event_leaves_the_outbox(url, tmp_path, monkeypatch):
-    monkeypatch.setattr(publisher_module, "SETTLE_S", 0.05)
+    monkeypatch.setattr(uplink, "SETTLE_S", 0.05)
     with publisher(url, tmp_path) as console:
         console.publish(event(0))
-        wait_until(lambda: console.publish(state()) or console.waiting_events == 0)
+        wait_until(lambda: console.publish(state()) or console.outbox.depth == 0)
     with publisher(url, tmp_path) as console:
-        assert console.waiting_events == 0
-        assert [alarm.id for alarm in console.open_events()] == ["alarm"]
+        assert console.outbox.depth == 0
+        assert [alarm.id for alarm in console.outbox.open_alarms] == ["alarm"]
 
 
 def test_events_survive_kill_9(url, tmp_path):
     script = f"""
 import os, pathlib
 from tests.support.feed import event, publisher
+from towerwatch.bus import outbox
+outbox._LONGEST_WAIT_S = 30
 with publisher("mqtt://127.0.0.1:{free_port()}", pathlib.Path({str(tmp_path)!r})) as console:
     console.publish(event(0))
     console.publish(event(1, "escalated"))
@@ -126,7 +142,7 @@ with publisher("mqtt://127.0.0.1:{free_port()}", pathlib.Path({str(tmp_path)!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     with Collector(url) as feed, publisher(url, tmp_path, boot_id="next") as console:
-        assert [alarm.phase for alarm in console.open_events()] == ["escalated"]
+        assert [alarm.phase for alarm in console.outbox.open_alarms] == ["escalated"]
         feed.wait_for("event", lambda heard: heard["seq"] == 1)
     assert [(heard["boot_id"], heard["seq"]) for heard in feed.payloads("event")] == [
         ("boot", 0),
@@ -135,7 +151,7 @@ with publisher("mqtt://127.0.0.1:{free_port()}", pathlib.Path({str(tmp_path)!r})
 
 
 def test_a_hung_loops_last_state_is_not_sent_as_new(mosquitto, tmp_path, monkeypatch):
-    monkeypatch.setattr(publisher_module, "MAX_STATE_AGE_S", 0.05)
+    monkeypatch.setattr(uplink, "MAX_STATE_AGE_S", 0.05)
     mosquitto.kill()
     with publisher(mosquitto.url, tmp_path) as console:
         wait_until(lambda: console.problem)
@@ -177,10 +193,10 @@ def test_an_exception_while_reconnecting_does_not_end_delivery(
         wait_until(lambda: console.connected)
 
         def fail_once(_connection):
-            del console._announce
+            del console._uplinks[0]._announce
             raise RuntimeError("in the connect callback")
 
-        console._announce = fail_once
+        console._uplinks[0]._announce = fail_once
         mosquitto.kill()
         for seq in range(3):
             console.publish(state(seq))
@@ -208,7 +224,7 @@ def test_two_boxes_with_one_id_are_told_and_stay_connected(url, tmp_path):
         def both_know():
             first.publish(state(next(seqs), boot_id="a"))
             second.publish(state(next(seqs), boot_id="b"))
-            return first.id_conflict and second.id_conflict
+            return first.faults["duplicate_console_id"] and second.faults["duplicate_console_id"]
 
         wait_until(both_know)
         assert feed.payloads("availability") == ["online", "online"]
@@ -223,7 +239,7 @@ def test_a_restart_is_no_twin(url, tmp_path):
             feed.publish(PREFIX + "state", "not a state")
             feed.publish(PREFIX + "command", command())
             wait_until(console.commands)
-            assert not console.id_conflict
+            assert not console.faults["duplicate_console_id"]
 
 
 def test_a_retained_command_is_ignored(url, tmp_path, caplog):

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.broker import Collector, Mosquitto, free_port, retained
+from tests.support.broker import Collector, Link, Mosquitto, free_port, retained
 from tests.support.certificates import Authority
 from tests.support.commands import wait_until
 from tests.support.feed import PREFIX, command, event, publisher, state
-from towerwatch.bus import publisher as publisher_module
+from towerwatch.bus import subscriber, uplink
 from towerwatch.bus.login import read_login
-from towerwatch.bus.probe import probe_broker
 from towerwatch.bus.settings import BrokerSettings
+from towerwatch.check.broker import probe_broker
 from towerwatch.errors import InputError
 
 SHIPPED = Path(__file__).parents[3] / "systemd"
@@ -66,7 +66,7 @@ def password_broker(tmp_path):
 
 @pytest.mark.parametrize("protocol", ["3.1.1", "5"])
 def test_a_console_has_the_rights_that_it_needs(site, tmp_path, protocol, monkeypatch):
-    monkeypatch.setattr(publisher_module, "SETTLE_S", 0)
+    monkeypatch.setattr(uplink, "SETTLE_S", 0)
     with (
         site.collector("supervisor") as supervisor,
         publisher(site.url, tmp_path, protocol=protocol, **site.login("c1")) as console,
@@ -76,7 +76,7 @@ def test_a_console_has_the_rights_that_it_needs(site, tmp_path, protocol, monkey
         supervisor.publish(PREFIX + "command", command())
         wait_until(console.commands)
         supervisor.wait_for("receipt")
-        wait_until(lambda: console.publish(state()) or console.waiting_events == 0)
+        wait_until(lambda: console.publish(state()) or console.outbox.depth == 0)
 
 
 def test_nobody_writes_or_reads_another_consoles_topics(site):
@@ -100,10 +100,11 @@ def test_nobody_writes_or_reads_another_consoles_topics(site):
 
 @pytest.mark.parametrize("protocol", ["3.1.1", "5"])
 def test_events_that_the_acl_discards_stay_in_the_outbox(site, tmp_path, protocol, monkeypatch, caplog):
-    monkeypatch.setattr(publisher_module, "_ECHO_EXPECTED_WITHIN_S", 0.05)
+    monkeypatch.setattr(uplink, "_ECHO_EXPECTED_WITHIN_S", 0.05)
     with publisher(site.url, tmp_path, protocol=protocol, **site.login("c2")) as console:
         console.publish(event())
         wait_until(lambda: console.publish(state()) or "does not confirm events" in caplog.text)
+        assert console.faults["events_unconfirmed"]
     with site.collector("alarm-system") as alarms, publisher(site.url, tmp_path, **site.login("c1")):
         assert alarms.wait_for("event")["seq"] == 0
 
@@ -144,7 +145,7 @@ def test_the_probe_names_each_fix(site, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flaw", "words"), [({"address": "127.0.0.2"}, "mismatch"), ({"days": 5}, "broker's certificate expires")]
+    ("flaw", "words"), [({"address": "127.0.0.2"}, "mismatch"), ({"days": 5}, "expires on")]
 )
 def test_the_brokers_certificate_is_checked(tmp_path, flaw, words):
     site = Site(tmp_path)
@@ -180,7 +181,7 @@ def test_a_wrong_password_is_never_logged_and_its_repair_needs_no_restart(
     assert "horse" not in caplog.text
 
 
-def test_unusable_files_are_refused_at_the_start(tmp_path, monkeypatch):
+def test_unusable_files_are_named(tmp_path, monkeypatch):
     monkeypatch.delenv("CREDENTIALS_DIRECTORY", raising=False)
     authority = Authority(tmp_path)
     (certificate, key), (_, other_key) = authority.issue("c1"), authority.issue("c2")
@@ -194,11 +195,37 @@ def test_unusable_files_are_refused_at_the_start(tmp_path, monkeypatch):
         ({"cert_file": certificate}, "its key"),
         ({"cert_file": certificate, "key_file": other_key}, "its key"),
         ({"cert_file": certificate, "key_file": locked}, "passphrase"),
-        ({"cert_file": certificate, "key_credential": "key"}, "LoadCredential"),
+        ({"cert_file": certificate, "key_credential": "key"}, "TOWERWATCH_CREDENTIALS"),
         ({"username": "c1", "password_file": key}, "one line"),
     ]:
-        with (
-            pytest.raises(InputError, match=words),
-            publisher(f"mqtts://127.0.0.1:{free_port()}", tmp_path, **settings),
-        ):
-            pass
+        with pytest.raises(InputError, match=words):
+            read_login(BrokerSettings(url="mqtts://127.0.0.1", **settings))
+
+
+def test_a_login_without_rights_is_told_why_it_hears_nothing(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(subscriber, "STATE_VALID_FOR_S", 0.2)
+    with publisher(site.url, tmp_path, **site.login("c1")) as console:
+        wait_until(lambda: console.connected)
+        with subscriber.Subscriber(BrokerSettings(url=site.url, **site.login("c2")), {"#": 1}) as stranger:
+            assert "ACL" in wait_until(lambda: stranger.problem)
+
+
+def test_the_probe_misses_a_running_console_whose_states_are_discarded(tmp_path, monkeypatch):
+    monkeypatch.setattr("towerwatch.check.broker.ANSWER_TIMEOUT_S", 0.5)
+    (tmp_path / "acl").write_text("topic readwrite #\ntopic deny " + PREFIX + "state\n")
+    with (
+        Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}") as broker,
+        publisher(broker.url, tmp_path) as console,
+    ):
+        wait_until(lambda: console.publish(state()) or console.connected)
+        (problem,) = probe_broker(BrokerSettings(url=broker.url), "local", "c1", running=True)
+    assert PREFIX + "state" in problem
+
+
+def test_a_broker_that_splits_an_id_at_its_dot_is_named(tmp_path):
+    def as_rabbitmq_does(data):
+        return data.replace(b"/twr.1/", b"/twr/1/")
+
+    with Mosquitto(tmp_path) as broker, Link(broker.url, as_rabbitmq_does) as link:
+        (problem,) = probe_broker(BrokerSettings(url=link.url), "local", "twr.1")
+    assert "splits a topic at a dot" in problem

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import cv2
 import pytest
@@ -133,3 +134,30 @@ def test_a_model_that_differs_from_its_card_fails(tmp_path):
 def test_a_recording_that_cannot_fit_fails(tmp_path):
     config = load_console(None, None, {"recording": {"path": tmp_path, "max_mb": 1e12}})
     assert [finding.status for finding in box.check_disk(config)] == ["pass", "fail"]
+
+
+def test_what_would_stop_the_service_fails_without_a_sensor_being_opened(tmp_path):
+    (tmp_path / "site.toml").write_text(
+        'camera = "absent.avi"\nwake.command = ["./absent"]\nrecording.path = "absent/shift.mcap"\n'
+        'models.eyes = "absent.tflite"\n[broker]\nurl = "mqtts://127.0.0.1"\ncert_file = "absent.pem"\n'
+        "[consoles.a]"
+    )
+    assert run("check", "--config", tmp_path / "site.toml").returncode == 0
+    found = checked("--config", tmp_path / "site.toml", "--console", "a", "--config-only")
+    failed = {name for name, finding in found.items() if finding["status"] == "fail"}
+    assert failed >= {"camera", "wake output", "recording disk", "models", "login"}
+
+
+def test_a_source_whose_library_is_missing_fails(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pylsl", None)
+    (finding,) = box.check_drivers(load_console(None, None, {"eeg": "lsl:cap"}))
+    assert (finding.check, finding.status) == ("eeg", "fail")
+
+
+def test_an_eye_model_that_has_open_and_shut_swapped_fails(monkeypatch):
+    path, true = EyeClassifier().path, EyeClassifier.log_odds
+    assert box.check_eye_model(path).status == "pass"
+    monkeypatch.setattr(
+        EyeClassifier, "log_odds", lambda *given: [(-closed, other) for closed, other in true(*given)]
+    )
+    assert box.check_eye_model(path).status == "fail"

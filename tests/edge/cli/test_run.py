@@ -134,6 +134,8 @@ def test_a_run_contacts_nothing_but_its_broker(tmp_path):
             finally:
                 os.killpg(process.pid, signal.SIGTERM)
     addresses = set(re.findall(r"sa_family=AF_INET6?, ([^}]*)", trace.read_text()))
+    # paho binds its outgoing socket to any free port.
+    addresses.discard('sin_port=htons(0), sin_addr=inet_addr("0.0.0.0")')
     assert addresses == {f'sin_port=htons({urlsplit(broker.url).port}), sin_addr=inet_addr("127.0.0.1")'}
 
 

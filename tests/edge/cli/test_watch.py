@@ -32,13 +32,14 @@ def test_it_follows_the_consoles_of_a_sites_config(tmp_path):
 
 
 def test_its_subscription_returns_with_the_broker(tmp_path):
-    with Mosquitto(tmp_path) as broker, Subscriber(BrokerSettings(url=broker.url)) as subscriber:
+    with Mosquitto(tmp_path) as broker, Subscriber(BrokerSettings(url=broker.url), {"#": 1}) as subscriber:
+        subscriber.require_broker()
         broker.kill()
         wait_until(lambda: subscriber.problem)
         broker.start()
         with Collector(broker.url) as console:
             console.publish(PREFIX + "availability", "online", retain=True)
-        assert subscriber.take(30)[0].payload == b"online"
+        assert wait_until(subscriber.take)[0].payload == b"online"
         assert subscriber.problem is None
 
 

@@ -89,8 +89,8 @@ def test_text_from_the_bus_stays_text():
     hear(roster, "c1", event(reasons=("[link=x]y\x1b]0;title\x07",)))
     shown = screen(roster)
     assert "[red]c1" in shown
-    assert "[/bold], ?[2J?:smile:" in shown
-    assert "[link=x]y?]0;title?" in shown
+    assert r"[/bold], \x1b[2J :smile:" in shown
+    assert r"[link=x]y\x1b]0;title\x07" in shown
 
 
 def test_a_large_fleet_fits_the_terminal():
