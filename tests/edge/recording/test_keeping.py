@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.commands import wait_until
+from tests.support.console import Messages
 from tests.support.feed import state
 from towerwatch.config import load_console
 from towerwatch.inputs import BoxTrouble, Restart, Step, TimedCommand
@@ -93,4 +94,7 @@ def test_with_retention_new_files_begin_at_calm_moments_and_each_replays(tmp_pat
     assert [type(entry) for entry in parts[1]][:3] == [Restart, BoxTrouble, TimedCommand]
     assert next(iter(parts[2])).position_closed
     for part in parts:
-        assert list(RecordingReplay(load_console(None, None, part.header.settings), part).inputs())
+        player, replayed = RecordingReplay(load_console(None, None, part.header.settings), part), Messages()
+        player.pipeline.outputs.append(replayed)
+        list(player.play(lambda _: None))
+        assert any(message.topic_name == "state" for message in replayed)
