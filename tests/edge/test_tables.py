@@ -14,8 +14,12 @@ def table(folder, text):
     return read_table(path, "table", lambda cells: "a" in cells)
 
 
-def numbers(folder, text):
-    return np.concatenate(list(table(folder, text).numbers([0, 1]))).tolist()
+def refuse(fault):
+    raise InputError(fault)
+
+
+def numbers(folder, text, on_fault=refuse):
+    return np.concatenate(list(table(folder, text).numbers([0, 1], {}, on_fault))).tolist()
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,7 @@ def test_missing_values_and_truth(tmp_path):
         ("a,b\n1,2\n3,four\n", "line 3: 'four' under b"),
         ("a,b\n1,5,2,5\n", "line 2 has more cells"),
         ("a;b\n1.5;1,234\n", "line 2: '1,234'"),
-        ("a,b\n1,2\n3", "cut short in line 3"),
+        ("a,b\n1,2\n3", "line 3 is cut short"),
         ("a,b\n1,2\n".encode("utf-16"), "UTF-8"),
         ("a,µ\n1,2\n".encode("cp1252"), "UTF-8"),
         ("a," * 100_000, "not a table"),
@@ -77,9 +81,22 @@ def test_what_is_ambiguous_or_broken_is_named(tmp_path, text, cause):
         numbers(tmp_path, text)
 
 
+def test_a_fault_costs_its_cell_or_line_of_numbers_but_refuses_rows_of_text(tmp_path):
+    text, faults = b'a,b\n1,2\n3,\xff\n\0\0\0\n7,8,9\n1,2\n3,4\n5,"x', []
+    missing = [np.nan, np.nan]
+    np.testing.assert_array_equal(
+        numbers(tmp_path, text, faults.append),
+        [[1, 2], [3, np.nan], missing, missing, [1, 2], [3, 4], [5, np.nan]],
+    )
+    assert [fault[:6] for fault in faults] == ["line 3", "line 4", "line 5", "line 8"]
+    for text, cause in ((b"a,b\nx,M\xfcller\n", "UTF-8"), ("a,b\nx,y\nx,y,z\n", "line 3 has more cells")):
+        with pytest.raises(InputError, match=cause):
+            list(table(tmp_path, text).rows())
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2), min_size=1),
+    st.lists(st.tuples(*[st.floats(-1e19, 1e19)] * 2), min_size=1),
     st.sampled_from([",.", ";.", ";,", "\t,", "|."]),
     st.sampled_from(["\n", "\r\n", "\n\n"]),
 )

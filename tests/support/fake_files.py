@@ -50,10 +50,11 @@ def write_edf(path, labels, values, rate_hz=250, unit="uV", limit=None, bdf=Fals
     return path
 
 
-def write_tobii(path, samples, rate_hz=100):
+def write_tobii(path, samples, stamps_s=None):
+    stamps_s = 0.5 + np.arange(len(samples)) / 100 if stamps_s is None else stamps_s
     lines = [
-        json.dumps({"type": "gaze", "timestamp": 0.5 + number / rate_hz, "data": sample})
-        for number, sample in enumerate(samples)
+        json.dumps({"type": "gaze", "timestamp": stamp_s, "data": sample})
+        for stamp_s, sample in zip(stamps_s, samples, strict=True)
     ]
     path.write_bytes(gzip.compress("\n".join([*lines, ""]).encode(), 1))
     return path
@@ -99,7 +100,7 @@ class XdfWriter:
     def _chunk(self, tag, content):
         self.data += struct.pack("<BIH", 4, len(content) + 2, tag) + content
 
-    def stream(self, number, name, kind, rate_hz, channels):
+    def stream(self, number, name, kind, rate_hz, channels, source_id=""):
         described = "".join(
             "<channel>" + "".join(f"<{key}>{value}</{key}>" for key, value in channel.items()) + "</channel>"
             for channel in channels
@@ -107,7 +108,7 @@ class XdfWriter:
         xml = (
             f"<info><name>{name}</name><type>{kind}</type><channel_count>{len(channels)}</channel_count>"
             f"<nominal_srate>{rate_hz}</nominal_srate><channel_format>float32</channel_format>"
-            f"<desc><channels>{described}</channels></desc></info>"
+            f"<source_id>{source_id}</source_id><desc><channels>{described}</channels></desc></info>"
         )
         self._chunk(2, struct.pack("<I", number) + xml.encode())
 
@@ -121,6 +122,9 @@ class XdfWriter:
 
     def clock_offset(self, number, time_s, offset_s):
         self._chunk(4, struct.pack("<Idd", number, time_s, offset_s))
+
+    def boundary(self):
+        self._chunk(5, bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4"))
 
     def write(self, path):
         path.write_bytes(self.data)

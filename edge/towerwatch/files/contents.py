@@ -1,13 +1,31 @@
 """What the reader of a file format returns."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from towerwatch.samples import Sample
+import numpy as np
+
+from towerwatch.samples import Floats, Sample
+
+Chunks = Iterator[Floats]
+"""A few thousand rows at a time. A row is a time stamp in seconds, then values."""
+
+_HEAD_ROWS = 4096
 
 
 class Contents(NamedTuple):
     samples: Iterator[Sample]
-    """With times from 0, in blocks of any length."""
+    """In blocks of any length, on the file's own clock."""
     duration_s: float | None
     """An estimate for text formats, whose end is not read in advance."""
+    start_s: float = 0.0
+    """The time to give the first sample."""
+
+
+def peek(chunks: Chunks, width: int) -> tuple[Floats, Chunks]:
+    """Enough of the first rows to judge the rate and the units by, and all the chunks again."""
+    head: Floats = np.empty((0, width))
+    while len(head) < _HEAD_ROWS and (chunk := next(chunks, None)) is not None:
+        head = np.concatenate([head, chunk])
+    return head, chain([head], chunks)

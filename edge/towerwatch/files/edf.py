@@ -12,8 +12,11 @@ import edfio
 import numpy as np
 
 from towerwatch.errors import InputError
-from towerwatch.files.contents import Contents
+from towerwatch.files.contents import Chunks, Contents
+from towerwatch.files.damage import CUT_END, Damage
+from towerwatch.files.stamps import mended
 from towerwatch.samples import EegBlock, Floats
+from towerwatch.sensors.blocks import slices_between
 from towerwatch.sensors.channels.eeg_units import microvolt_scales, require_fast_enough, require_fine_enough
 from towerwatch.sensors.channels.montage import choose_channels
 from towerwatch.sensors.settings import EegSettings
@@ -21,6 +24,7 @@ from towerwatch.sensors.settings import EegSettings
 _BDF_MAGIC = b"\xffBIOSEMI"
 
 _HEADER_UNIT_BYTES = 256
+_VERSION = slice(0, 8)
 _VARIANT = slice(192, 197)
 _RECORD_COUNT = slice(236, 244)
 _SIGNAL_COUNT = slice(252, 256)
@@ -28,6 +32,7 @@ _LABEL_BYTES = 16
 _BYTES_BEFORE_SAMPLE_COUNTS = 216
 _NUMBER_BYTES = 8
 _ONSET = re.compile(rb"[+-]\d+(\.\d*)?")
+_LONGEST_ONSET_BYTES = 32
 _CHUNK_BYTES = 1 << 20
 # Many writers fit the range to the data; only a wide and symmetric one is the amplifier's.
 _LOWEST_RAIL_UV = 500.0
@@ -36,74 +41,77 @@ _LOWEST_RAIL_UV = 500.0
 class _Records:
     """Where the records lie in the file."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, damage: Damage) -> None:
+        self._path, self._damage = path, damage
         with path.open("rb") as file:
             header = file.read(_HEADER_UNIT_BYTES)
-            signals = int(header[_SIGNAL_COUNT])
-            self._header = header + file.read(_HEADER_UNIT_BYTES * max(signals, 0))
+            signals = int(header[_SIGNAL_COUNT].strip(b"\0"))
+            # Some makers pad with zeros, where the standard has spaces.
+            self._header = bytearray(header + file.read(_HEADER_UNIT_BYTES * max(signals, 0))).replace(
+                b"\0", b" "
+            )
         self._is_bdf = header.startswith(_BDF_MAGIC)
-        sample_bytes = 3 if self._is_bdf else 2
+        self._header[_VERSION] = _BDF_MAGIC if self._is_bdf else b"0       "
         counts = self._fields(_BYTES_BEFORE_SAMPLE_COUNTS * signals, _NUMBER_BYTES, signals)
-        starts = list(accumulate((int(count) * sample_bytes for count in counts), initial=0))
+        starts = list(accumulate((int(count) * (3 if self._is_bdf else 2) for count in counts), initial=0))
         self._record_bytes = starts[-1]
+        self.per_chunk = max(1, _CHUNK_BYTES // self._record_bytes)
         self._onset_at: int | None = None
         if header[_VARIANT].endswith(b"+D"):
             labels = [label[4:].strip() for label in self._fields(0, _LABEL_BYTES, signals)]
             self._onset_at = starts[labels.index(b"Annotations")]
 
-        whole = (path.stat().st_size - len(self._header)) // self._record_bytes
-        stated = int(header[_RECORD_COUNT])
-        # A recorder that is still running, or was killed, leaves the count at -1.
-        self.count = stated if stated > 0 else whole
-        if whole < max(stated, 1):
-            raise InputError(f"{path} is cut short after {whole} of its {stated} records; copy it again")
+        # The file's size is believed: a recorder that was killed leaves the count at -1, or out of date.
+        self.count, left_over = divmod(path.stat().st_size - len(self._header), self._record_bytes)
+        stated = int(count) if (count := self._header[_RECORD_COUNT].strip()).isdigit() else 0
+        if left_over or self.count < stated:
+            damage.note(CUT_END, place=f"after {self.count} records")
+        if 0 < stated < self.count:
+            damage.note(f"its header counts only {stated} of its {self.count} records")
 
     def _fields(self, start: int, width: int, count: int) -> list[bytes]:
         start += _HEADER_UNIT_BYTES
-        return [self._header[at : at + width] for at in range(start, start + width * count, width)]
+        return [bytes(self._header[at : at + width]) for at in range(start, start + width * count, width)]
 
-    def chunks(self) -> Iterator[tuple[Any, Floats]]:
-        """A small recording of a few records, and the time at which each of them starts."""
-        per_chunk = max(1, _CHUNK_BYTES // self._record_bytes)
-        header = bytearray(self._header)
+    def read(self, first: int, count: int) -> Any:
+        """A small recording of a few records."""
+        self._header[_RECORD_COUNT] = b"%-8d" % count
         with self._path.open("rb") as file:
-            file.seek(len(header))
-            for first in range(0, self.count, per_chunk):
-                count = min(per_chunk, self.count - first)
-                records = file.read(count * self._record_bytes)
-                header[_RECORD_COUNT] = b"%-8d" % count
-                parse = edfio.read_bdf if self._is_bdf else edfio.read_edf
-                chunk = parse(bytes(header) + records, header_encoding="latin-1")
-                if self._onset_at is None:
-                    yield (
-                        chunk,
-                        np.arange(first, first + count, dtype=np.float64) * chunk.data_record_duration,
-                    )
-                else:
-                    starts = range(self._onset_at, len(records), self._record_bytes)
-                    yield chunk, np.array([self._onset_s(records, at) for at in starts])
+            file.seek(len(self._header) + first * self._record_bytes)
+            small = bytes(self._header) + file.read(count * self._record_bytes)
+        return (edfio.read_bdf if self._is_bdf else edfio.read_edf)(small, header_encoding="latin-1")
 
-    def _onset_s(self, records: bytes, at: int) -> float:
-        onset = _ONSET.match(records, at)
-        if not onset:
-            raise InputError(f"{self._path} has a record without a start time; export it again")
-        return float(onset[0])
+    def chunks(self, record_s: float) -> Chunks:
+        """Rows of a record's start and its number."""
+        numbers = np.arange(self.count, dtype=np.float64)
+        timed = np.column_stack([numbers * record_s, numbers])
+        if self._onset_at is not None:
+            with self._path.open("rb") as file:
+                for number in range(self.count):
+                    file.seek(len(self._header) + number * self._record_bytes + self._onset_at)
+                    onset = _ONSET.match(file.read(_LONGEST_ONSET_BYTES))
+                    timed[number, 0] = float(onset[0]) if onset else np.nan
+            timed = np.concatenate([timed[:0], *mended([timed], self._damage)])
+        return (
+            timed[run] for run in slices_between(np.diff(timed[:, 1] // self.per_chunk) != 0) if len(timed)
+        )
 
 
-def read(path: Path, settings: EegSettings) -> Contents:
+def read(path: Path, settings: EegSettings, damage: Damage) -> Contents:
     try:
         with warnings.catch_warnings():
             # edfio only warns when it cannot calibrate a signal, and then returns raw counts.
             warnings.simplefilter("error", UserWarning)
-            return _read(_Records(path), settings)
+            return _read(_Records(path, damage), settings)
     except (ValueError, ArithmeticError, IndexError, UserWarning) as error:
         raise InputError(f"{path} has a damaged or cut EDF header; copy or export it again") from error
 
 
 def _read(records: _Records, settings: EegSettings) -> Contents:
     source = settings.label
-    first, first_onsets_s = next(records.chunks())
+    if records.count < 1:
+        raise InputError(f"{source} is cut short before its first whole record; copy it again")
+    first = records.read(0, min(records.count, records.per_chunk))
     named = choose_channels([signal.label for signal in first.signals], settings.channels, source)
     stated_hz = Counter(first.signals[index].sampling_frequency for index in named).most_common(1)[0][0]
     named = {i: name for i, name in named.items() if first.signals[i].sampling_frequency == stated_hz}
@@ -127,8 +135,10 @@ def _read(records: _Records, settings: EegSettings) -> Contents:
     channels = tuple(named.values())
 
     def blocks() -> Iterator[EegBlock]:
-        for chunk, onsets_s in records.chunks():
-            times_s = np.add.outer(onsets_s - first_onsets_s[0], within_record_s).ravel() * stretch
-            yield EegBlock(times_s, values(chunk) * scales, channels, rate_hz, rail_uv if is_rail else None)
+        for timed in records.chunks(first.data_record_duration):
+            for run in slices_between(np.diff(timed[:, 1]) != 1):
+                samples_uv = values(records.read(int(timed[run.start, 1]), run.stop - run.start)) * scales
+                times_s = np.add.outer(timed[run, 0], within_record_s).ravel() * stretch
+                yield EegBlock(times_s, samples_uv, channels, rate_hz, rail_uv if is_rail else None)
 
     return Contents(blocks(), records.count * first.data_record_duration * stretch)

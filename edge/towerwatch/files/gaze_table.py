@@ -1,15 +1,15 @@
-"""Gaze, pupils or eyelids in a text table: Pupil Labs' exports and plain named columns."""
+"""Gaze, pupils or eyelids in a text table."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from towerwatch.errors import InputError
-from towerwatch.files.contents import Contents
-from towerwatch.files.stamps import Stamps, joined
-from towerwatch.files.time_column import TimedRows, by_time, find_time, unknown_rate
-from towerwatch.samples import Floats, GazeBlock
+from towerwatch.files.contents import Chunks, Contents, peek
+from towerwatch.files.damage import Damage
+from towerwatch.files.stamps import joined, usual_step
+from towerwatch.files.timed_rows import TimedRows, find_time
+from towerwatch.files.vendors import PLAIN, Vendor, find_column, vendor_of
 from towerwatch.sensors.channels.gaze_columns import GazeColumns
 from towerwatch.sensors.channels.gaze_names import column_named, meaning
 from towerwatch.sensors.settings import GazeSettings
@@ -23,31 +23,32 @@ _PUPIL_EYE_STATES = "3d_eye_states.csv"
 _LEAST_DISTINCT_FRACTION = 0.7
 
 
-def read(path: Path, settings: GazeSettings) -> Contents:
+def read(path: Path, settings: GazeSettings, damage: Damage) -> Contents:
     table = _table(path, settings)
+    vendor, width = vendor_of(table), len(table.header)
+    places = {key: find_column(pattern, table.header) for key, pattern in vendor.columns.items()}
+    known = {key: table.header[at] for key, at in places.items() if at is not None}
+    known = {key: name for key, name in known.items() if key not in settings.columns}
+    settings = settings.model_copy(update={"columns": known | settings.columns})
+
     eye_states = path.with_name(_PUPIL_EYE_STATES)
     second = _table(eye_states, settings) if path.name == _PUPIL_GAZE and eye_states.exists() else None
-    columns = GazeColumns(table.header + (second.header if second else ()), settings)
-    width = len(table.header)
-    rows = _timed(table, [index for index in columns.indices if index < width], settings)
-    more = [index - width for index in columns.indices if index >= width]
-    more_rows = _timed(second, more, settings) if second and more else None
-    # The files' columns come one file after the other.
-    order = 1 + np.argsort(np.argsort(np.array(columns.indices) >= width, kind="stable"))
-
-    def chunks() -> Iterable[Floats]:
-        return joined(rows, iter(more_rows), len(more)) if more_rows else rows
-
-    def blocks() -> Iterator[GazeBlock]:
-        stamps = Stamps()
-        for chunk in chunks():
-            yield stamps.rising(columns.block(chunk[:, 0], chunk[:, order]))
-
-    head = next(iter(chunks()), None)
-    if head is None:
-        return Contents(blocks(), None)
+    labels = table.header + (second.header if second else ())
+    columns = GazeColumns(labels, settings, may_lack_scene=vendor is not PLAIN)
+    if columns.lacks_scene:
+        damage.note("its gaze on a screen is left out", place="give gaze.scene_deg, and scene_px for pixels")
+    own = [index for index in columns.indices if index < width]
+    more = [index for index in columns.indices if index >= width]
+    chunks = _timed(table, own or [0], vendor, settings, damage)
+    if second and more:
+        chunks = joined(
+            chunks, _timed(second, [at - width for at in more], PLAIN, settings, damage), len(more)
+        )
+    order = [1 + ((own or [0]) + more).index(index) for index in columns.indices]
+    head, chunks = peek(chunks, max(order) + 1)
     columns.require_plausible(head[:, order])
-    return Contents(blocks(), float(np.ptp(head[:, 0])) / len(head) * table.estimated_rows)
+    blocks = (columns.block(chunk[:, 0], chunk[:, order]) for chunk in chunks)
+    return Contents(blocks, usual_step(head[:, 0]) * table.estimated_rows)
 
 
 def _table(path: Path, settings: GazeSettings) -> Table:
@@ -67,14 +68,15 @@ def _table(path: Path, settings: GazeSettings) -> Table:
     return table
 
 
-def _timed(table: Table, columns: list[int], settings: GazeSettings) -> TimedRows:
-    """The time column, where it is fine enough; else the given rate."""
+def _timed(
+    table: Table, columns: list[int], vendor: Vendor, settings: GazeSettings, damage: Damage
+) -> Chunks:
+    """By the time column, where it is fine enough; else by the given rate."""
     named = settings.columns.get("time")
     time = column_named(named, table.header, settings) if named else find_time(table.header)
-    if time is not None and (rows := by_time(table, columns, time, settings)):
-        stamps_s = rows.head()[:, 0]
-        if len(np.unique(stamps_s)) >= _LEAST_DISTINCT_FRACTION * len(stamps_s):
-            return rows
+    rows = TimedRows(table, columns, time, vendor, settings, damage)
+    if len(np.unique(rows.timed_head[:, 0])) > _LEAST_DISTINCT_FRACTION * len(rows.timed_head):
+        return rows.by_stamps()
     if settings.rate_hz is None:
-        raise unknown_rate(table, settings)
-    return TimedRows(table, columns, None, 1 / settings.rate_hz)
+        raise rows.unknown_rate()
+    return rows.by_rate(settings.rate_hz)

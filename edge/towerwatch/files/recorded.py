@@ -4,18 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
-import numpy as np
-
 from towerwatch.errors import InputError
 from towerwatch.files.contents import Contents
 from towerwatch.files.damage import Damage
 from towerwatch.files.detect import read_file
+from towerwatch.files.stamps import from_start
 from towerwatch.samples import Frame, Sample, SensorKind
 from towerwatch.sensors.blocks import at_most, part
 from towerwatch.sensors.settings import SIMULATOR, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
-
-_LONGEST_GAP_H = 24
 
 
 class Recorded:
@@ -27,8 +24,9 @@ class Recorded:
 
     def _start(self) -> tuple[Iterator[Sample], Damage]:
         damage = Damage()
-        samples, self.duration_s = self._read(damage)
-        samples = (sample for sample in samples if isinstance(sample, Frame) or len(sample.times_s))
+        contents = self._read(damage)
+        self.duration_s = contents.duration_s
+        samples = from_start(contents.samples, contents.start_s, damage)
         if (first := next(samples, None)) is None:
             cause = f" ({damage})" if str(damage) else ""
             raise InputError(
@@ -38,19 +36,8 @@ class Recorded:
 
     def __iter__(self) -> Iterator[Sample]:
         samples, damage = self._started.pop() if self._started else self._start()
-        latest_s = 0.0
         for sample in samples:
-            if isinstance(sample, Frame):
-                yield sample
-                continue
-            steps_s = np.diff(sample.times_s, prepend=latest_s)
-            if not (sound := (steps_s >= 0) & (steps_s <= _LONGEST_GAP_H * 3600)).all():
-                raise InputError(
-                    f"after {(sample.times_s - steps_s)[sound.argmin()]:.1f} s its time "
-                    f"goes back, or on by over {_LONGEST_GAP_H} hours; cut the file there"
-                )
-            latest_s = sample.time_s
-            yield from at_most(sample, self._block_s)  # type: ignore[type-var]
+            yield from [sample] if isinstance(sample, Frame) else at_most(sample, self._block_s)  # type: ignore[type-var]
         damage.report(self._settings.label)
 
 

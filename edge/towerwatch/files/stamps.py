@@ -1,68 +1,154 @@
-"""A file's time stamps: starting at 0, moving forward, and matched between files."""
+"""A file's time stamps: put right where they are damaged, matched between files, and started at 0."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from towerwatch.samples import EegBlock, Floats, GazeBlock
+from towerwatch.files.contents import Chunks
+from towerwatch.files.damage import CLOCK_JUMPS, Damage
+from towerwatch.samples import EegBlock, Floats, Frame, Sample
 from towerwatch.sensors.blocks import part
 
-# Going back by more than this is a clock being set; by less, samples that overtook each other.
-_CLOCK_STEP_S = 0.5
-# Under half of Neon's 5 ms between samples.
-_SAME_MOMENT_S = 0.002
 # A longer step is a clock being set, as from the time since boot to the date.
 LONGEST_GAP_S = 24 * 3600.0
 # From 2001 to 2096.
 UNIX_TIME_S = (1e9, 4e9)
 
-
-class Stamps:
-    """Follows one file from its first chunk to its last."""
-
-    def __init__(self, origin_s: float | None = None) -> None:
-        self._origin_s = origin_s
-        self._previous_s: float | None = None
-        self._latest_s = -np.inf
-
-    def from_zero(self, stamps_s: Floats) -> Floats:
-        """Steps of the clock backwards are taken out."""
-        if not len(stamps_s):
-            return stamps_s
-        if self._origin_s is None:
-            self._origin_s = float(stamps_s[0])
-        steps_s = np.diff(stamps_s, prepend=stamps_s[0] if self._previous_s is None else self._previous_s)
-        set_back = steps_s < -_CLOCK_STEP_S
-        origins_s: Floats | float = self._origin_s
-        if set_back.any():
-            usual_s = float(np.median(np.maximum(steps_s, 0)))
-            origins_s = self._origin_s + np.cumsum(np.where(set_back, steps_s - usual_s, 0))
-            self._origin_s = float(origins_s[-1])
-        self._previous_s = float(stamps_s[-1])
-        return stamps_s - origins_s
-
-    def rising(self, block: GazeBlock) -> GazeBlock:
-        """The block timed from 0, without the samples that repeat or were overtaken."""
-        times_s = self.from_zero(block.times_s)
-        latest_s = np.maximum.accumulate(np.concatenate([[self._latest_s], times_s]))
-        self._latest_s = latest_s[-1]
-        timed = GazeBlock(times_s, block.direction_deg, block.pupil_mm, block.lid_opening, block.worn)
-        return part(timed, times_s > latest_s[:-1])
+_LARGEST_STAMP_S = 1e11
+# Samples that are stamped on arrival go back by less than this, and come in bursts no longer than that.
+_JITTER_S, _BURST_S = 0.1, 0.5
+# The longest run of stray stamps, in rows. A longer one is a clock that was set, and set again.
+_REACH = 2048
+# Trackers skip rows for a blink, but not for this long.
+_GAZE_GAP_S = 1.0
+# Under half of Neon's 5 ms between samples.
+_SAME_MOMENT_S = 0.002
+_STEP_SPANS = 16
+_STRAYS = "samples left out for a wrong time"
 
 
-def none_before_zero(blocks: Iterable[EegBlock]) -> Iterator[EegBlock]:
-    """Taking the jitter out of stamps can move the first samples to before the first stamp."""
-    early_s: float | None = None
-    for block in blocks:
-        early_s = min(float(block.times_s[0]), 0.0) if early_s is None else early_s
-        yield replace(block, times_s=block.times_s - early_s)
+def usual_step(stamps: Floats) -> float:
+    """Over spans of many rows, since stamps may come in bursts."""
+    span = max(1, len(stamps) // _STEP_SPANS)
+    steps = np.diff(stamps[::span])
+    return float(np.median(steps[steps > 0])) / span if (steps > 0).any() else 0.0
 
 
-def joined(chunks: Iterable[Floats], others: Iterator[Floats], width: int) -> Iterator[Floats]:
-    """Each row with the `width` values that `others` has for the same moment, or NaN. Column 0 is seconds."""
+def mended(chunks: Iterable[Floats], damage: Damage) -> Chunks:
+    """Without stray stamps and jumps of the clock. Gaps and jitter stay."""
+    first_s = before_s = shift_s = 0.0
+    for number, (rows, period_s) in enumerate(_without_strays(chunks, damage)):
+        if number == 0:
+            first_s = before_s = rows[0, 0]
+        steps_s = np.diff(rows[:, 0], prepend=before_s)
+        before_s = rows[-1, 0]
+        jumps = np.flatnonzero((steps_s < -_JITTER_S) | (steps_s > LONGEST_GAP_S))
+        shifts_s = np.zeros(len(rows))
+        shifts_s[jumps] = period_s - steps_s[jumps]
+        rows[:, 0] += shift_s + shifts_s.cumsum()
+        shift_s += shifts_s.sum()
+        if len(jumps):
+            damage.note(CLOCK_JUMPS, len(jumps), f"from {rows[jumps[0], 0] - first_s:.1f} s")
+        yield rows
+
+
+def _without_strays(chunks: Iterable[Floats], damage: Damage) -> Iterator[tuple[Floats, float]]:
+    """Rows are held back until those after them show whether their stamps fit."""
+    held: Floats | None = None
+    started = False
+    for chunk in chain(chunks, [None]):
+        if chunk is not None:
+            held = np.concatenate([chunk[:0] if held is None else held, chunk])
+        if held is None or (chunk is not None and len(held) < 3 * _REACH):
+            continue
+        held = _kept(held, np.abs(held[:, 0]) < _LARGEST_STAMP_S, damage)
+        period_s = min(usual_step(held[:, 0]), LONGEST_GAP_S)
+        held = _kept(held, _put_right(held, period_s, 0 if chunk is None else _REACH, damage), damage)
+        # A stray at either end has no neighbour to come back to. It shows as a moment far from the rest.
+        steps_s = np.diff(held[:, 0])
+        cuts = np.flatnonzero((steps_s < -_BURST_S) | (steps_s > period_s + _GAZE_GAP_S)) + 1
+        inner, brief = np.ones(len(held), bool), max(2 * _JITTER_S / (period_s or np.inf), 0)
+        if len(cuts) and not started and cuts[0] <= brief:
+            inner[: cuts[0]] = False
+        if len(cuts) and chunk is None and len(held) - cuts[-1] <= brief and inner[: cuts[-1]].any():
+            inner[cuts[-1] :] = False
+        held = _kept(held, inner, damage)
+        ready, held = np.split(held, [len(held) if chunk is None else -2 * _REACH])
+        if len(ready):
+            started = True
+            yield ready, period_s
+
+
+def _kept(rows: Floats, keep: np.ndarray, damage: Damage) -> Floats:
+    if keep.all():
+        return rows
+    damage.note(_STRAYS, int((~keep).sum()))
+    return np.asarray(rows[keep])
+
+
+def _put_right(rows: Floats, period_s: float, unsettled: int, damage: Damage) -> np.ndarray:
+    """Stamps that leave the line of their neighbours and return to it get its times. Marks the rows to keep.
+
+    Whichever way they leave, the stamps go back once: on leaving or on returning.
+    """
+    stamps_s, keep = rows[:, 0], np.ones(len(rows), bool)
+    steps_s = np.diff(stamps_s)
+    backwards = np.flatnonzero(steps_s[: max(len(steps_s) - unsettled, 0)] < -_JITTER_S)
+    line_s, tightest_s = period_s * np.arange(len(rows)), np.median(steps_s) if len(backwards) else 0.0
+    lags_s = stamps_s - line_s
+    for at in backwards.tolist():
+        if not keep[at + 1] or stamps_s[at + 1] >= stamps_s[at] - _JITTER_S:
+            continue
+        before, after = slice(max(at - _REACH, 0), at), slice(at + 2, at + 2 + _REACH)
+        left = np.flatnonzero(lags_s[before] <= lags_s[at + 1] + _JITTER_S)[-1:]
+        right = np.flatnonzero(lags_s[after] >= lags_s[at] - _JITTER_S)[:1]
+        runs = [(before.start + step, at + 1) for step in left] + [(at, after.start + step) for step in right]
+        if not runs:
+            # A stretch that was written twice looks like a clock set back, but for its values.
+            first = rows[before.start + np.searchsorted(stamps_s[before], stamps_s[at + 1]) : at + 1]
+            again = slice(at + 1, at + 1 + len(first))
+            keep[again] = not (np.array_equal(first, rows[again]) and np.ptp(first[:, 1:], axis=0).any())
+            continue
+        start, stop = min(runs, key=lambda run: (np.ptp(lags_s[[*run]]) > _BURST_S, run[1] - run[0]))
+        run, room_s = slice(start + 1, stop), stamps_s[stop] - stamps_s[start]
+        stamps_s[run] = np.linspace(stamps_s[start], stamps_s[stop], stop - start + 1)[1:-1]
+        lags_s[run] = stamps_s[run] - line_s[run]
+        # Beside a gap their time is unknown, and without room they are not of this place.
+        keep[run] = 0.75 * (stop - start) * tightest_s <= room_s <= (stop - start) * period_s + _BURST_S
+        if keep[start + 1]:
+            damage.note("stray times put right", stop - start - 1)
+    return keep
+
+
+def from_start(samples: Iterable[Sample], start_s: float, damage: Damage) -> Iterator[Sample]:
+    """The first sample is at `start_s`, and each later one after the one before."""
+    origin_s, latest_s = None, -np.inf
+    for block in samples:
+        if isinstance(block, Frame):
+            yield block
+        elif len(block.times_s):
+            origin_s = block.times_s[0] if origin_s is None else origin_s
+            times_s = block.times_s - origin_s + start_s
+            reached_s = np.maximum.accumulate(np.concatenate([[latest_s], times_s]))
+            steps_s, latest_s = times_s - reached_s[:-1], reached_s[-1]
+            period_s = 1 / block.rate_hz if isinstance(block, EegBlock) else 0.0
+            gaps = (steps_s > (1.5 * period_s or _GAZE_GAP_S)) & (steps_s < np.inf)
+            if gaps.any():
+                missing_s = (steps_s[gaps] - period_s).sum()
+                damage.note("seconds without samples", missing_s, f"from {reached_s[gaps.argmax()]:.1f} s")
+            if late := int((steps_s <= 0).sum()):
+                damage.note(_STRAYS, late)
+            block = replace(block, times_s=times_s)
+            if late < len(times_s):
+                yield part(block, steps_s > 0) if late else block  # type: ignore[type-var]
+
+
+def joined(chunks: Chunks, others: Chunks, width: int) -> Chunks:
+    """Each row with the `width` values that `others` has for the same moment, or NaN."""
     pending: Floats = np.empty((0, 1 + width))
-    for chunk in chunks:
+    for chunk in filter(len, chunks):
         while (
             not (len(pending) and pending[-1, 0] >= chunk[-1, 0]) and (more := next(others, None)) is not None
         ):

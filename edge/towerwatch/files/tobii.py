@@ -3,20 +3,28 @@
 import gzip
 import zlib
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from towerwatch.errors import InputError
-from towerwatch.files.contents import Contents
-from towerwatch.files.stamps import Stamps
+from towerwatch.files.contents import Chunks, Contents
+from towerwatch.files.damage import BAD_LINES, CUT_END, Damage
+from towerwatch.files.stamps import mended
 from towerwatch.samples import GazeBlock
 from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
+from towerwatch.sensors.settings import GazeSettings
 
-_CHUNK_BYTES = 1 << 19
+_SAMPLES_AT_A_TIME = 2048
 _LONGEST_LINE_BYTES = 1 << 16
+_GZIP_MAGIC = b"\x1f\x8b"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# The glasses write this many bytes a second at 100 Hz, packed and unpacked.
+_PACKED_BYTES_PER_S, _BYTES_PER_S = 7000, 35_000
 
 
 class _Line(TypedDict):
@@ -28,36 +36,39 @@ class _Line(TypedDict):
 _parse = TypeAdapter(_Line).validate_json
 
 
-def read(path: Path, packed: bool) -> Contents:
-    def chunks() -> Iterator[tuple[GazeBlock, int]]:
-        stamps, lines_read = Stamps(), 0
-        with path.open("rb") as stored, gzip.open(stored) if packed else stored as file:
-            try:
-                while text := file.read(_CHUNK_BYTES) + file.readline(_LONGEST_LINE_BYTES):
-                    lines = text.removeprefix(_BYTE_ORDER_MARK).splitlines()
-                    yield stamps.rising(_block(lines, lines_read, path)), stored.tell()
-                    lines_read += len(lines)
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise InputError(f"{path} is cut short or damaged; copy it again") from error
+def read(path: Path, _: GazeSettings, damage: Damage) -> Contents:
+    with path.open("rb") as file:
+        packed = file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
 
-    # The unpacker reads ahead, so the share of the file that is read only settles after a few chunks.
-    sampled = [chunk for _, chunk in zip(range(4), chunks(), strict=False) if len(chunk[0].times_s)]
-    duration_s = sampled[-1][0].time_s * path.stat().st_size / sampled[-1][1] if sampled else None
-    return Contents((block for block, _ in chunks()), duration_s)
+    def chunks() -> Chunks:
+        lines = _lines(path, packed, damage)
+        while some := list(islice(lines, _SAMPLES_AT_A_TIME)):
+            block = gaze_block([line["timestamp"] for line in some], [line["data"] for line in some])
+            yield np.column_stack([block.times_s, block.direction_deg, block.pupil_mm])  # type: ignore[list-item]
+
+    blocks = (GazeBlock(rows[:, 0], rows[:, 1:3], rows[:, 3:]) for rows in mended(chunks(), damage))
+    return Contents(blocks, path.stat().st_size / (_PACKED_BYTES_PER_S if packed else _BYTES_PER_S))
 
 
-def _block(lines: list[bytes], lines_before: int, path: Path) -> GazeBlock:
-    times_s, samples = [], []
-    for number, text in enumerate(lines, lines_before + 1):
+def _lines(path: Path, packed: bool, damage: Damage) -> Iterator[_Line]:
+    size_bytes = path.stat().st_size
+    with gzip.open(path) if packed else path.open("rb") as file:
         try:
-            line = _parse(text)
-        except ValidationError as error:
-            if not text.strip():
-                continue
-            raise InputError(
-                f"{path} line {number} is not a whole Tobii gaze sample; give the recording's own gazedata.gz"
-            ) from error
-        if "gaze" in line["type"].lower():
-            times_s.append(line["timestamp"])
-            samples.append(line["data"])
-    return gaze_block(times_s, samples)
+            for number, text in enumerate(iter(partial(file.readline, _LONGEST_LINE_BYTES), b""), 1):
+                # Each true line has a time of its own, which no packing brings under a byte.
+                if number > size_bytes:
+                    raise InputError(
+                        f"{path} holds more lines than bytes; give the recording's own gazedata.gz"
+                    )
+                try:
+                    if (
+                        text.strip()
+                        and "gaze" in (line := _parse(text.removeprefix(_BYTE_ORDER_MARK)))["type"].lower()
+                    ):
+                        yield line
+                except ValidationError:
+                    damage.note(BAD_LINES, 1, f"from line {number}")
+        except EOFError:
+            damage.note(CUT_END)
+        except (gzip.BadGzipFile, zlib.error):
+            damage.note("its packing is damaged, so its end may be lost or wrong")

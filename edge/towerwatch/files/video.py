@@ -9,10 +9,11 @@ import av
 
 from towerwatch.errors import InputError
 from towerwatch.files.contents import Contents
-from towerwatch.files.damage import CUT_END, Damage
+from towerwatch.files.damage import CLOCK_JUMPS, CUT_END, Damage
 from towerwatch.files.stamps import LONGEST_GAP_S
 from towerwatch.samples import Frame
 from towerwatch.sensors.decoding import Grey, video_stream
+from towerwatch.sensors.settings import CameraSettings
 
 # FFmpeg will also show a still, and draw a text file as if on a terminal.
 _NOT_VIDEO = ("image2", "_pipe", "tty", "bin", "adf", "idf")
@@ -23,7 +24,7 @@ _FALLBACK_FPS = 30
 _END_SLACK_S = 1.0
 
 
-def read(path: Path, aspect: float | None, damage: Damage) -> Contents:
+def read(path: Path, settings: CameraSettings, damage: Damage) -> Contents:
     refusal = InputError(
         f"{path} is not a video, or is cut short; give a whole video file such as MP4 or AVI"
     )
@@ -39,7 +40,7 @@ def read(path: Path, aspect: float | None, damage: Damage) -> Contents:
         )
     if kind.endswith(_NOT_VIDEO):
         raise refusal
-    return Contents(_frames(path, aspect, damage), duration and duration / av.time_base)
+    return Contents(_frames(path, settings.pixel_aspect, damage), duration and duration / av.time_base)
 
 
 def _frames(path: Path, aspect: float | None, damage: Damage) -> Iterator[Frame]:
@@ -53,7 +54,7 @@ def _frames(path: Path, aspect: float | None, damage: Damage) -> Iterator[Frame]
                 stamp_s = (before_s + after_s) / 2
             step_s = period_s if before_s is None else stamp_s - before_s
             if not 0 < step_s <= LONGEST_GAP_S:
-                damage.clock_jump(time_s)
+                damage.note(CLOCK_JUMPS, 1, f"from {time_s:.1f} s")
                 step_s = period_s
             time_s, before_s = round(time_s + step_s, 9), stamp_s
             yield Frame(time_s, grey(frame))
@@ -69,7 +70,7 @@ def _decoded(stream: Any, damage: Damage) -> Iterator[Any]:
             try:
                 yield from packet.decode() if packet.stream is stream else ()
             except av.FFmpegError:
-                damage.note("damaged frames were left out", 1)
+                damage.note("damaged frames left out", 1)
     except (av.FFmpegError, IndexError):
         damage.note(CUT_END)
     start_s, stated_s = ((value or 0) / av.time_base for value in (container.start_time, container.duration))

@@ -18,6 +18,9 @@ _MOST_LATE_FRACTION = 0.1
 _MOST_LATE_COUNT = 3
 _JITTER_MEMORY_S = 30.0
 _LONGEST_BURST_S = 0.75
+_SHORTEST_GAP_S = 0.25
+# By how much the stamps may understate a silence.
+_EARLIEST_S = 0.2
 _SHORTEST_SPAN_S = 0.5
 # The timeline follows drift once for each block that it is given.
 _PIECE_S = 1.0
@@ -33,6 +36,21 @@ class Counter:
     modulus: int
     step: int = 1
     samples_per_packet: int = 1
+
+    @property
+    def samples_per_turn(self) -> int:
+        return self.modulus // self.step * self.samples_per_packet
+
+    def lost(self, counts: Floats, before: float | None) -> Floats:
+        """The samples missing before each one, short of whole turns. `before` is the count before these."""
+        steps = np.diff(counts, prepend=counts[0] if before is None else before)
+        packets = np.nan_to_num(steps) % self.modulus // self.step
+        lost = np.maximum(packets - 1, 0)
+        if lost.any():
+            # One garbled count looks like two losses that add up to a whole turn.
+            garbled = (lost[:-1] * lost[1:] > 0) & ((steps[:-1] + steps[1:]) % self.modulus <= 2 * self.step)
+            lost[:-1][garbled] = lost[1:][garbled] = 0
+        return np.asarray(lost * self.samples_per_packet, np.float64)
 
 
 def _jitters(periods: Floats) -> bool:
@@ -53,10 +71,16 @@ def measured_rate_hz(stamps_s: Floats) -> float | None:
     if usual_s > 0 and not _jitters(steps_s / usual_s):
         rate_hz = 1 / float(steps_s[steps_s < _LATE_PERIODS * usual_s].mean())
     else:
-        unbroken_s = max((stamps_s[run] for run in slices_between(steps_s > _LONGEST_BURST_S)), key=len)
+        # Half of the time passes in steps no longer than the wait between bursts.
+        waits_s = np.sort(steps_s[(steps_s > 0) & (steps_s <= _LONGEST_BURST_S)])
+        burst_s = waits_s[np.searchsorted(waits_s.cumsum(), waits_s.sum() / 2)] if len(waits_s) else 0.0
+        gap_s = min(max(3 * burst_s, _SHORTEST_GAP_S), _LONGEST_BURST_S)
+        unbroken_s = max((stamps_s[run] for run in slices_between(steps_s > gap_s)), key=len)
         if unbroken_s[-1] - unbroken_s[0] < _SHORTEST_SPAN_S:
             return None
         rate_hz = 1 / float(np.polyfit(np.arange(len(unbroken_s)), unbroken_s - unbroken_s[0], 1)[0])
+    if not rate_hz > 0:
+        return None
     nearest_hz = min(_USUAL_RATES_HZ, key=lambda usual_hz: abs(usual_hz - rate_hz))
     return float(nearest_hz) if math.isclose(nearest_hz, rate_hz, rel_tol=_CRYSTAL_TOLERANCE) else rate_hz
 
@@ -79,7 +103,7 @@ class EegClock:
         if not len(stamps_s):
             return
         if self._counter and counts is not None:
-            lost = self._lost_by_count(counts, self._counter)
+            lost = self._lost_by_count(stamps_s, counts, self._counter)
         else:
             lost = self._lost_by_stamps(stamps_s)
         indices = self._index + np.cumsum(1 + lost)
@@ -93,11 +117,15 @@ class EegClock:
     def flush(self) -> list[EegBlock]:
         return self._timeline.flush()
 
-    def _lost_by_count(self, counts: Floats, counter: Counter) -> Floats:
-        before = counts[0] if self._count is None else self._count
-        self._count = float(counts[-1])
-        packets = np.nan_to_num(np.diff(counts, prepend=before)) % counter.modulus // counter.step
-        return np.asarray(np.maximum(packets - 1, 0) * counter.samples_per_packet)
+    def _lost_by_count(self, stamps_s: Floats, counts: Floats, counter: Counter) -> Floats:
+        lost = counter.lost(counts, self._count)
+        if lost.any():
+            # Only the stamps can tell how often the counter went round meanwhile.
+            silent_s = np.diff(stamps_s, prepend=stamps_s[0] if self._stamp_s is None else self._stamp_s)
+            turns = ((silent_s + _EARLIEST_S) * self._rate_hz - lost) // counter.samples_per_turn
+            lost += (lost > 0) * np.maximum(turns, 0) * counter.samples_per_turn
+        self._count, self._stamp_s = float(counts[-1]), float(stamps_s[-1])
+        return lost
 
     def _lost_by_stamps(self, stamps_s: Floats) -> Floats:
         before_s = stamps_s[0] - 1 / self._rate_hz if self._stamp_s is None else self._stamp_s

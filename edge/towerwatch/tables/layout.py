@@ -19,12 +19,12 @@ from towerwatch.tables.text import (
     not_text,
     opened,
     split_line,
-    split_lines,
 )
 
 MAX_LINES_ABOVE_HEADER = 200
 # In a tie the first wins, so that a lone column may have decimal commas.
 _DELIMITERS = ";\t,| "
+_RARE = 0.01
 # The index of the table's first line, its delimiter and its header.
 _Start = tuple[int, str, list[str]]
 
@@ -34,19 +34,22 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
 
     Where no line passes, the table starts at its first row of numbers, under the line above if that fits.
     """
-    with opened(require_file(path, what)) as file:
+    with opened(require_file(path, what), errors="replace") as file:
         lines = list(islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 2 * MAX_LINES_ABOVE_HEADER))
-    if any("\0" in line or len(line) >= MAX_LINE_CHARACTERS for line in lines):
+    if any("\0" in line or len(line) >= MAX_LINE_CHARACTERS for line in lines[:2]):
         raise not_text(path)
     start, delimiter, header = _find_header(lines, is_header) or _find_numbers(lines) or (len(lines), ",", [])
     lines_above = start + bool(header)
     if header and (units := _units_below(lines[lines_above : lines_above + 2], delimiter)):
         header = [_with_unit(name, unit) for name, unit in zip_longest(header, units, fillvalue="")]
         lines_above += 1
+    if "\ufffd" in "".join(header):
+        raise not_text(path)
     body = lines[lines_above:]
-    rows = [cells for cells in split_lines(body, delimiter) if any(cells) and not is_comment(cells)]
+    rows = [cells for line in body if any(cells := split_line(line, delimiter)) and not is_comment(cells)]
     numbers = "".join(cell for cells in rows for cell in cells if NUMBER.fullmatch(cell))
     usual_length = mode(map(len, rows)) if rows else 0
+    usual_row = next((cells for cells in rows if len(cells) == usual_length), [])
     sampled = sum(map(len, body))
     body_bytes = path.stat().st_size - (sum(map(len, lines)) - sampled)
     return Table(
@@ -54,11 +57,11 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
         tuple(header),
         preamble=tuple(line.rstrip("\n") for line in lines[:start]),
         lines_above=lines_above,
-        usual_row=tuple(next((cells for cells in rows if len(cells) == usual_length), ())),
-        fewest_cells=min(map(filled_width, rows[:-1]), default=0),
+        usual_row=tuple(usual_row),
+        ragged=sum(len(cells) < filled_width(usual_row) for cells in rows) > max(1, _RARE * len(rows)),
         estimated_rows=len(rows) * body_bytes / max(sampled, 1),
         delimiter=delimiter,
-        decimal_comma="," in numbers and "." not in numbers,
+        decimal_comma=numbers.count(".") < _RARE * numbers.count(","),
     )
 
 

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -42,13 +42,10 @@ def seconds_of_day(cell: str) -> float:
     return hours * 3600 + int(minute) * 60 + float(second.replace(",", "."))
 
 
-def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    for row in csv.reader((line.strip(" \n") for line in lines), delimiter=delimiter, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
-
-
 def split_line(line: str, delimiter: str) -> list[str]:
-    return next(split_lines([line], delimiter), [])
+    # The csv module refuses a zero byte, and a cell that is longer than any line should be.
+    line = line[:MAX_LINE_CHARACTERS].strip(" \n").replace("\0", "\ufffd")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
 def filled_width(cells: Sequence[str]) -> int:
@@ -66,9 +63,9 @@ def not_text(path: Path) -> InputError:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[TextIO]:
+def opened(path: Path, errors: str = "strict") -> Iterator[TextIO]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", errors=errors) as file:
             yield file
     except (UnicodeDecodeError, csv.Error) as error:
         raise not_text(path) from error

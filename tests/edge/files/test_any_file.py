@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.support.fake_files import XdfWriter, brain_uv, write_edf, write_neon, write_table, write_tobii
 from tests.support.fake_tobii import TRACKED
 from towerwatch.errors import InputError
-from towerwatch.files import edf, neon, time_column, tobii, xdf
+from towerwatch.files import contents, edf, neon, stamps, tobii, xdf
 from towerwatch.files.recorded import open_recorded
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
@@ -106,10 +106,10 @@ def test_a_file_of_the_other_kind_is_refused(name, tmp_path):
 def test_a_longer_file_needs_no_more_memory_and_loses_nothing_between_chunks(name, tmp_path, monkeypatch):
     # Small chunks make a minute stand for hours.
     monkeypatch.setattr("towerwatch.tables.table._CHUNK_CHARACTERS", 4000)
-    monkeypatch.setattr(time_column, "_HEAD_ROWS", 200)
+    monkeypatch.setattr(contents, "_HEAD_ROWS", 200)
+    monkeypatch.setattr(stamps, "_REACH", 100)
     monkeypatch.setattr(edf, "_CHUNK_BYTES", 2000)
-    monkeypatch.setattr(tobii, "_CHUNK_BYTES", 20_000)
-    for module in (neon, xdf):
+    for module in (neon, tobii, xdf):
         monkeypatch.setattr(module, "_SAMPLES_AT_A_TIME", 200)
     peaks = []
     for seconds in (15, 15, 90):

@@ -52,15 +52,21 @@ def test_a_discontinuous_edf_keeps_its_gap(tmp_path):
     assert block.rail_uv is None
 
 
-def test_an_edf_whose_recorder_was_killed_is_read_but_a_cut_one_is_not(tmp_path):
+def test_an_edf_that_is_cut_before_its_first_record_is_refused(tmp_path):
     path = write_edf(tmp_path / "a.edf", NAMES, BRAIN)
     data = path.read_bytes()
-    path.write_bytes(data[:236] + b"-1      " + data[244:-100])
-    assert_brain(read_eeg(path), brain=BRAIN[:, :750])
-    for length in (len(data) - 100, 2000, 300, 10):
+    for length in (2000, 300, 10):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match="cut"):
             read_eeg(path)
+
+
+@pytest.mark.parametrize("version", [b"20160817", b"0\0\0\0\0\0\0\0"])
+def test_an_edf_header_as_emotiv_writes_it(tmp_path, version):
+    path = write_edf(tmp_path / "a.edf", ["COUNTER", *NAMES], np.vstack([np.arange(1000) % 129, BRAIN]))
+    data = path.read_bytes()
+    path.write_bytes(version + data[8:256] + data[256:1792].replace(b"  ", b"\0\0") + data[1792:])
+    assert_brain(read_eeg(path))
 
 
 @pytest.mark.parametrize(("rate_hz", "limit"), [(50, 100), (250, 1e6)])
@@ -137,7 +143,6 @@ def test_a_size_that_fits_no_unit_is_asked_about(tmp_path):
         ([TIMES_S * 10, *BRAIN], "25 samples a second, too coarse"),
         ([1.7e9 + TIMES_S * 125, *BRAIN], "2 samples a second, too coarse"),
         ([TIMES_S[::-1], *BRAIN], "oldest first"),
-        ([TIMES_S + 1e6 * (TIMES_S > 3), *BRAIN], "after 3.0 s its time goes back, or on by over 24 hours"),
     ],
 )
 def test_unusable_tables_name_the_cause(tmp_path, columns, cause):
@@ -237,9 +242,6 @@ def test_xdf_reads_as_pyxdf_does_and_keeps_its_streams_aligned(tmp_path):
     np.testing.assert_allclose(samples_uv, expected.T * 1000.0, rtol=1e-6)
     np.testing.assert_allclose(times_s, 0.25 + TIMES_S, atol=1e-6)
     assert read_gaze(path)["times_s"][0] == 0
-    path.write_bytes(path.read_bytes()[:-500])
-    with pytest.raises(InputError, match="cut"):
-        read_eeg(path)
 
 
 def test_an_xdf_with_two_headsets_needs_a_name(tmp_path):
@@ -250,6 +252,48 @@ def test_an_xdf_with_two_headsets_needs_a_name(tmp_path):
     with pytest.raises(InputError, match=r"ours.*theirs.*--set eeg\.stream"):
         read_eeg(xdf.write(tmp_path / "a.xdf"))
     assert_brain(read_eeg(tmp_path / "a.xdf", stream="ours"))
+
+
+@pytest.mark.parametrize(
+    ("ids", "picks"), [(("Muse1A", "Muse2B"), ("Muse1A", "Muse2B")), (("", ""), ("#0", "#1"))]
+)
+def test_headsets_of_one_name_are_picked_as_the_refusal_lists_them(tmp_path, ids, picks):
+    xdf = XdfWriter()
+    for number, source_id in enumerate(ids):
+        xdf.stream(number, "Muse", "EEG", 250, [{"label": label} for label in NAMES], source_id)
+        xdf.samples(number, TIMES_S, BRAIN.T * (1 + number))
+    with pytest.raises(InputError, match=".*".join(picks)):
+        read_eeg(path := xdf.write(tmp_path / "a.xdf"))
+    for number, pick in enumerate(picks):
+        assert_brain(read_eeg(path, stream=pick), brain=BRAIN * (1 + number))
+
+
+@pytest.mark.parametrize("apart_s", [1.7e9, 7200, -1.7e9])
+def test_xdf_streams_on_different_clocks_each_start_at_0(tmp_path, apart_s, caplog):
+    xdf = XdfWriter()
+    xdf.stream(1, "cap", "EEG", 250, [{"label": label} for label in NAMES])
+    xdf.stream(2, "glasses", "Gaze", 250, [{"label": "pupil"}])
+    xdf.samples(1, 2e9 + apart_s + TIMES_S, BRAIN.T)
+    xdf.samples(2, 2e9 + TIMES_S, np.full((1000, 1), 3.5))
+    assert_brain(read_eeg(path := xdf.write(tmp_path / "a.xdf")))
+    assert read_gaze(path)["times_s"][0] == 0
+    assert "on another clock" in caplog.text
+
+
+def test_an_absurd_rate_is_refused_and_the_advice_works(tmp_path):
+    xdf = XdfWriter()
+    xdf.stream(1, "cap", "EEG", 1e12, [{"label": label} for label in NAMES])
+    xdf.samples(1, TIMES_S, BRAIN.T)
+    with pytest.raises(InputError, match=r"over the limit.*eeg\.rate_hz"):
+        read_eeg(path := xdf.write(tmp_path / "a.xdf"))
+    assert_brain(read_eeg(path, rate_hz=250))
+
+
+def test_a_title_that_counts_the_channels_is_no_header(tmp_path):
+    path = write_table(tmp_path / "a.csv", [], BRAIN, above="chan:4, sampling:250\n")
+    with pytest.raises(InputError, match=r"4 columns with --set eeg\.channels"):
+        read_eeg(path)
+    assert_brain(read_eeg(path, channels=NAMES))
 
 
 def test_real_eeg_files(real_data):

@@ -22,11 +22,11 @@ def test_tobii_by_file_folder_or_unpacked(tmp_path):
         assert gaze["lid_opening"] is None
 
 
-def test_a_cut_tobii_file_and_its_other_files_are_refused(tmp_path):
+def test_tobiis_other_files_are_refused(tmp_path):
     path = write_tobii(tmp_path / "gazedata.gz", [TRACKED] * 100)
     imu = gzip.compress(b'{"type":"imu","timestamp":1,"data":{}}\n')
     for data, cause in (
-        (path.read_bytes()[:-20], "cut short"),
+        (gzip.compress(b"\n" * 10**7), "more lines than bytes"),
         (imu, "no gaze"),
         (gzip.compress(b"a,b"), "line 1"),
     ):
@@ -46,15 +46,15 @@ def test_a_neon_folder_of_several_parts(tmp_path):
     assert gaze["worn"].mean() == 0.75
 
 
-def test_neon_eye_state_is_matched_by_time_and_a_cut_file_is_refused(tmp_path):
+def test_neon_eye_state_is_matched_by_time_and_a_part_is_trimmed_to_its_stamps(tmp_path, caplog):
     write_neon(tmp_path, TIMES_S, [[0, 0]] * 400, TIMES_S, ONES)
     for name, size in (("eye_state ps1.raw", 80), ("eye_state ps1.time", 8)):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[100 * size :])
     lid = read_gaze(tmp_path / "gaze ps1.raw")["lid_opening"][:, 0]
     np.testing.assert_allclose(lid, np.where(TIMES_S < 0.5, np.nan, TIMES_S / 10), rtol=1e-6)
-    (tmp_path / "gaze ps1.time").write_bytes(b"\0" * 80)
-    with pytest.raises(InputError, match="cut short"):
-        read_gaze(tmp_path)
+    (tmp_path / "gaze ps1.time").write_bytes((tmp_path / "gaze ps1.time").read_bytes()[:-8])
+    np.testing.assert_array_equal(read_gaze(tmp_path)["lid_opening"][:, 0], lid[:-1])
+    assert "gaze samples without a time or a value: 1" in caplog.text
 
 
 def test_pupil_clouds_export_takes_its_lids_from_the_second_file(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Floats
+from towerwatch.sensors.settings import MAX_RATE_HZ
 
 # The gamma band ends at 45 Hz, and an anti-aliasing filter needs some room above it.
 MIN_RATE_HZ = 100.0
@@ -51,6 +52,11 @@ def _inferred_scale(values: Floats, rate_hz: float, source: str) -> float:
 
 
 def require_fast_enough(rate_hz: float, source: str) -> None:
+    if not rate_hz <= MAX_RATE_HZ:
+        raise InputError(
+            f"{source} has {rate_hz:.4g} samples a second, over the limit of {MAX_RATE_HZ:g}; "
+            "resample it, or correct the rate with --set eeg.rate_hz=RATE"
+        )
     if rate_hz < MIN_RATE_HZ:
         raise InputError(
             f"{source} has {rate_hz:.4g} samples a second, too coarse for spectra; "

@@ -36,7 +36,14 @@ _UNKNOWN_SCENE = Scene(None, None)
 class GazeColumns:
     """Reads the columns `indices`. Whatever a tracker marks as missing, unsure or unworn becomes NaN."""
 
-    def __init__(self, labels: Sequence[str], settings: GazeSettings, scene: Scene = _UNKNOWN_SCENE) -> None:
+    def __init__(
+        self,
+        labels: Sequence[str],
+        settings: GazeSettings,
+        scene: Scene = _UNKNOWN_SCENE,
+        may_lack_scene: bool = False,
+    ) -> None:
+        """With `may_lack_scene`, gaze on a picture of unknown size is left out if there is more to read."""
         self._source = settings.label
         self._scene = Scene(settings.scene_px or scene.size_px, settings.scene_deg or scene.size_deg)
         found = find_columns(labels, settings)
@@ -44,18 +51,26 @@ class GazeColumns:
         self._at = {key: (column, unit) for column, (key, (_, unit)) in enumerate(found.items())}
         self._quantities = {quantity for quantity, _ in found}
         trial = self.block(np.empty(0), np.empty((0, len(found))))
-        if trial.direction_deg is None and trial.pupil_mm is None and trial.lid_opening is None:
+        on_picture = self._quantities >= {"x", "y"} or self._quantities >= {"norm_x", "norm_y"}
+        self.lacks_scene = on_picture and trial.direction_deg is None
+        has_eyes = trial.pupil_mm is not None or trial.lid_opening is not None
+        if self.lacks_scene and not (may_lack_scene and has_eyes):
+            raise InputError(
+                f"{self._source} gives gaze on a picture of unknown size; "
+                "give --set gaze.scene_deg=WIDTH,HEIGHT and, for pixels, --set gaze.scene_px=WIDTH,HEIGHT"
+            )
+        if trial.direction_deg is None and not has_eyes:
             raise InputError(
                 f"{self._source} has no gaze, pupil or eyelid among its columns ({shown(labels)}); "
                 "if it has, name them as in --set gaze.columns.pupil_left_mm=NAME"
             )
 
-    def require_plausible(self, values: Floats) -> None:
+    def require_plausible(self, values: Floats, pupils: bool = True) -> None:
         """Refuse lids and pupils that are not in the unit that their names claim or imply."""
         for quantity, scales, lowest, highest, keys in (
             ("lid", _LID_OPENING, 0.0, _WIDEST_LID_OPENING, "lid_left_mm or lid_left_percent"),
             ("pupil", _PUPIL_MM, *_PUPIL_RANGE_MM, "pupil_left_m, or =- for pixels"),
-        ):
+        )[: 1 + pupils]:
             if quantity in self._quantities and (pair := self._pair(values, quantity, scales))[pair > 0].size:
                 usual = float(np.median(pair[pair > 0]))
                 if not lowest <= usual <= highest:
@@ -77,8 +92,9 @@ class GazeColumns:
         seen &= ~(self._pair(values, "confidence") < _MIN_CONFIDENCE)
         if "pupil" in self._quantities:
             pupil = self._pair(values, "pupil", _PUPIL_MM)
+            valid = self._pair(values, "pupil_valid") != 0
             pupil = np.where(
-                seen & (pupil >= _PUPIL_RANGE_MM[0]) & (pupil <= _PUPIL_RANGE_MM[1]), pupil, np.nan
+                seen & valid & (pupil >= _PUPIL_RANGE_MM[0]) & (pupil <= _PUPIL_RANGE_MM[1]), pupil, np.nan
             )
         angles = self._angles_deg(values)
         direction = None if angles is None else np.column_stack([_mean(eyes, seen) for eyes in angles])
@@ -105,19 +121,19 @@ class GazeColumns:
             return (fractions[0] - 0.5) * self._scene.size_deg[0], (
                 0.5 - fractions[1]
             ) * self._scene.size_deg[1]
-        for vector in ("point", "axis"):
+        for vector in ("tobii", "point", "axis"):
             if has(f"{vector}_{axis}" for axis in "xyz"):
                 right, down, forward = (self._pair(values, f"{vector}_{axis}") for axis in "xyz")
+                if vector == "tobii":
+                    # Its screen trackers have z towards the person. Its glasses have z forward, x left, y up.
+                    right, down = -np.sign(forward) * right, -np.sign(forward) * down
+                if vector != "point":
+                    forward = np.abs(forward)
                 # Pupil Core at times puts the point behind the head; a zero vector is "not tracked".
                 forward = np.where(forward > 0, forward, np.nan)
                 return np.degrees(np.arctan2(right, forward)), np.degrees(
                     np.arctan2(-down, np.hypot(right, forward))
                 )
-        if has("xy") or fractions:
-            raise InputError(
-                f"{self._source} gives gaze on a picture of unknown size; "
-                "give --set gaze.scene_deg=WIDTH,HEIGHT and, for pixels, --set gaze.scene_px=WIDTH,HEIGHT"
-            )
         return None
 
     def _fractions(self, values: Floats) -> tuple[Floats, Floats] | None:

@@ -14,6 +14,7 @@ _LID = r"(lid)?(openness|opening|aperture)|lid"
 # Matched against a name without its eye, its unit, its punctuation and the words "gaze" and "eye".
 _QUANTITIES = {
     "pupil": r"pupil(diameter|diam|dia|size)?|diameter(3d)?",
+    "pupil_valid": r"pupilvalid(ity)?",
     "lid": _LID,
     "lid_valid": rf"({_LID})valid(ity)?",
     "azimuth": r"azimuth|az",
@@ -24,6 +25,7 @@ _QUANTITIES = {
     **{f"norm_{axis}": f"normpos{axis}" for axis in "xy"},
     **{f"point_{axis}": f"(point)?3d{axis}" for axis in "xyz"},
     **{f"axis_{axis}": f"(direction|dir|opticalaxis){axis}" for axis in "xyz"},
+    **{f"tobii_{axis}": f"tobii{axis}" for axis in "xyz"},
 }
 _UNITS = {
     "mm": r"mm|millimet(er|re)s?",

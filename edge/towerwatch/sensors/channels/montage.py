@@ -13,13 +13,13 @@ _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 _PLACE = rf"({'|'.join(_ROW_SPELLING)})(z|10|[1-9])(h?)"
 _REFERENCE = rf"ref\d?|le|re|avg?|ar|car|cms|lm|[am][12]|a1a2|m1m2|{_PLACE}"
 _POSITION = re.compile(rf"(?:(?:eeg|raw)[\W_]*)?{_PLACE}(?:\s*[-:/_]\s*(?:{_REFERENCE}))?\.*")
-_NUMBERED = re.compile(r"(?:(?:eeg|exg|raw|channel|chan|ch|electrode|e)[\W_]*)+\d*")
+_NUMBERED = re.compile(r"(?:(?:eeg|exg|raw|channel|chan|ch|electrode|e)[-\s._#]*)+\d*")
 _NOT_EEG = re.compile(
     r"ecg|ekg|eog|emg|resp|spo2|pulse|pleth|ppg|gsr|eda|temp|acc|gyro|aux|stat|trig|mark|stim|event|count|index"
     r"|time|batt|misc|^(eeg\W*)?[am][12]\b"
 )
 _UNIT = re.compile(r"[\s_]*[(\[]\s*([^()\[\]]*?)\s*[)\]]$|[\s_]+([uµμmn]?v)$", re.IGNORECASE)
-_SHOWN_LABELS = 8
+_SHOWN_LABELS, _SHOWN_CHARACTERS = 8, 80
 
 
 def split_unit(label: str) -> tuple[str, str]:
@@ -104,6 +104,6 @@ def _overridden(
 
 
 def shown(labels: Sequence[str]) -> str:
-    return ", ".join(label or "unnamed" for label in labels[:_SHOWN_LABELS]) + (
+    return ", ".join(label[:_SHOWN_CHARACTERS] or "unnamed" for label in labels[:_SHOWN_LABELS]) + (
         ", ..." if len(labels) > _SHOWN_LABELS else ""
     )
