@@ -20,7 +20,7 @@ from typing_extensions import Self
 
 from towerwatch.samples import SensorKind
 from towerwatch.sensors import drivers
-from towerwatch.strict import StrictModel
+from towerwatch.strict import StrictModel, beside_config
 
 SIMULATOR = "sim"
 MAX_RATE_HZ = 20_000.0
@@ -124,8 +124,7 @@ class SourceSettings(StrictModel):
     def _beside_config(cls, source: str, info: ValidationInfo) -> str:
         if _split(source)[0] is not None:
             return source
-        folder: Path = (info.context or {}).get("folder", Path())
-        path = str(folder / Path(source).expanduser())
+        path = str(beside_config(Path(source), info))
         # `./0` and `./sim` are files, and have to stay so.
         return path if _split(path)[0] is None else f"./{path}"
 

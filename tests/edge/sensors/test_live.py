@@ -1,7 +1,11 @@
+import re
 import subprocess
 import sys
 import threading
 import time
+from contextlib import nullcontext
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,9 +52,15 @@ def new_driver(tmp_path, monkeypatch):
     sys.modules.pop(f"{drivers.__name__}.acme")
 
 
-def test_one_file_adds_a_sensor(new_driver):
-    with listening(GazeSettings(source="acme:1", batch_s=0.01)) as sensor:
+def test_the_manuals_one_file_driver_works_with_a_setting_of_its_own(new_driver, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs/sensors.md").read_text()
+    (tmp_path / "acme.py").write_text("".join(re.findall("```python(.*?)```", manual, re.DOTALL)))
+    tracker = SimpleNamespace(drain=lambda: (np.array([time.time()]), None, np.array([[3.0, 3.0]])))
+    monkeypatch.setitem(sys.modules, "acme_sdk", SimpleNamespace(connect=lambda _: nullcontext(tracker)))
+    settings = GazeSettings(source="acme:1", batch_s=0.01, gain="24")
+    with listening(settings) as sensor:
         assert sensor.next_sample().pupil_mm.tolist() == [[3, 3]]
+    assert new_driver().Options.of(settings).gain == 24
 
 
 def test_a_drivers_bug_is_one_fault_without_the_password_and_retries_back_off(new_driver):
@@ -142,7 +152,7 @@ from towerwatch.runtime import sources
 from towerwatch.sensors import drivers
 for module in pkgutil.iter_modules(drivers.__path__):
     importlib.import_module(f"{drivers.__name__}.{module.name}")
-heavy = {"brainflow", "cv2", "edfio", "pupil_labs", "pylsl", "scipy", "serial", "websockets"}
+heavy = {"av", "brainflow", "cv2", "edfio", "pupil_labs", "pylsl", "scipy", "serial", "websockets"}
 print(*heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

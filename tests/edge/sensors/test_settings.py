@@ -91,7 +91,8 @@ def test_a_drivers_own_keys_are_checked_and_may_stay_when_the_source_is_replaced
     [
         ({"gaze": {"source": "serial:/dev/x", "baud": 1}}, "gaze.baud: .*300"),
         ({"eeg": {"source": "lsl:x", "baud": 9600}}, "unknown key 'eeg.baud'"),
-        ({"eeg": {"source": "sim", "serial_prot": "x"}}, "unknown key 'eeg.serial_prot'"),
+        ({"eeg": {"source": "sim", "serial_prot": "x"}}, "did you mean 'eeg.serial_port'"),
+        ({"camera": "~nobody-at-all/a.avi"}, "camera.source"),
         ({"eeg": {"sorce": "sim"}}, "did you mean 'eeg.source'"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Gaze columns of a live tracker, whose units are checked for as long as it runs."""
+"""Gaze columns of a live tracker, whose lid unit is checked for as long as it runs."""
 
 import time
 from collections import defaultdict, deque
@@ -28,5 +28,6 @@ class LiveColumns:
         if len(values) and time.monotonic() >= self._check_due_s:
             self._check_due_s = time.monotonic() + _CHECK_EVERY_S
             self._seen.append(values[-1].copy())
-            self._columns.require_plausible(np.array(self._seen))
+            # Glasses that lie on the desk give pupils of any size.
+            self._columns.require_plausible(np.array(self._seen), pupils=False)
         return self._columns.block(times_s, values)

@@ -3,20 +3,18 @@
 import pkgutil
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 
-def _names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
-
-
 def load(name: str | None) -> ModuleType | None:
-    return import_module(f"{__name__}.{name}") if name and name in _names() else None
+    return import_module(f".{name}", __name__) if name and find_spec(f".{name}", __name__) else None
 
 
 def of_kind(kind: str, first: str | None = None) -> Iterator[tuple[str, ModuleType]]:
     """Each is imported only when its turn comes."""
-    for name in sorted(_names(), key=lambda name: name != first):
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    for name in sorted(names, key=lambda name: name != first):
         if (driver := load(name)) and kind in driver.KINDS:
             yield name, driver
 

@@ -101,8 +101,10 @@ def test_a_step_of_the_wall_clock_moves_no_sample(monkeypatch):
         before = sensor.at_least(25)[-1]
         wall = time.time
         monkeypatch.setattr(time, "time", lambda: wall() + 3600)
-        after = sensor.at_least(100)[-1]
-    assert before.time_s < after.time_s < time.monotonic()
+        stepped_s = time.monotonic()
+        sensor.until(lambda: sensor.samples[-1].time_s > stepped_s + 0.2)
+    assert before.time_s < sensor.samples[-1].time_s < time.monotonic()
+    assert not sensor.faults
     assert (np.diff(stacked(sensor.samples, "times_s")) > 0).all()
 
 
@@ -267,7 +269,7 @@ def test_a_knights_channels_are_switched_on(tmp_path, monkeypatch):
     monkeypatch.setattr(brainflow, "_COMMAND_EVERY_S", 0.01)
     with FakeKnight(tmp_path) as knight, listening(knight.settings()) as sensor:
         sensor.until(lambda: sensor.samples and sensor.samples[-1].samples_uv.all())
-    assert not sensor.samples[-1].samples_uv.std()
+    assert not sensor.faults
 
 
 def played(folder, name, counts, value, rate_hz=None):

@@ -69,6 +69,6 @@ def test_a_real_recording_played_over_the_wire_reads_as_the_file_does(real_data)
     samples = [json.loads(line)["data"] for line in gzip.decompress(path.read_bytes()).splitlines()]
     with FakeTobii(samples) as glasses, listening(glasses.settings()) as sensor:
         live = stacked(sensor.at_least(100), "direction_deg")
-    assert set(live[np.isfinite(live[:, 0]), 0].tolist()) <= set(
-        read_gaze(path)["direction_deg"][:, 0].tolist()
-    )
+    tracked = set(live[np.isfinite(live[:, 0]), 0].tolist())
+    assert len(tracked) > 50
+    assert tracked <= set(read_gaze(path)["direction_deg"][:, 0].tolist())
