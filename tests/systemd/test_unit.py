@@ -30,5 +30,11 @@ def test_its_exposure_is_under_3():
 def test_hardening_lets_cameras_serial_ports_and_the_gpu_through():
     lines = UNIT.read_text().splitlines()
     assert not [line for line in lines if line.startswith(("PrivateDevices", "PrivateTmp"))]
-    for kind in ("video4linux", "ttyUSB", "ttyACM", "nv*"):
-        assert f"DeviceAllow=char-{kind} rw" in lines
+    assert {"DeviceAllow=char-* rw", "SupplementaryGroups=video dialout render"} <= set(lines)
+    assert any(line.startswith("RestrictAddressFamilies") and "AF_BLUETOOTH" in line for line in lines)
+
+
+def test_it_reads_keys_and_the_clocks_state_as_they_are_now():
+    lines = UNIT.read_text().splitlines()
+    assert not [line for line in lines if line.startswith(("LoadCredential", "ProtectClock"))]
+    assert "SystemCallFilter=adjtimex clock_adjtime" in lines

@@ -1,6 +1,7 @@
 """The options that several commands share, and the settings that they add up to."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -91,7 +92,10 @@ def source_overrides(**sources: str | None) -> "Table":
 
     def from_here(source: str) -> str:
         """A path that was typed counts from the working folder, not from the config's."""
-        path = SourceSettings(source=source).path if source else None
-        return str(path.absolute()) if path else source
+        # What is refused here is refused again, by name, with the other settings.
+        with suppress(ValueError):
+            if path := SourceSettings(source=source).path:
+                return str(path.absolute())
+        return source
 
     return {kind: from_here(source) for kind, source in sources.items() if source is not None}

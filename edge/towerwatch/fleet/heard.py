@@ -46,6 +46,27 @@ class HeardState(_Tolerant):
         return [f"{kind}_{sensor.status}" for kind, sensor in self.sensors.items() if sensor.status in faults]
 
 
+class HeardHealth(_Tolerant):
+    time: AwareDatetime
+    versions: dict[str, str] = {}
+    site_sha256: str | None = None
+    certificate_expiry: AwareDatetime | None = None
+    disk_free_mb: float | None = None
+    clock_synchronised: bool | None = None
+    outbox_depth: int | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        facts = (
+            self.versions.get("towerwatch"),
+            self.certificate_expiry and self.certificate_expiry.date(),
+            self.disk_free_mb and f"{self.disk_free_mb:,.0f}",
+            {True: "synchronised", False: "adrift", None: None}[self.clock_synchronised],
+            self.outbox_depth,
+        )
+        return ["" if fact is None else str(fact) for fact in facts]
+
+
 class _Delivered(_Tolerant):
     console: str
     boot_id: str
