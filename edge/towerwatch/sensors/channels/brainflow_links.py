@@ -48,7 +48,7 @@ def why_unusable(board: str) -> str | None:
         ("BIOLISTENER", True, "takes any headset that calls, so it cannot be tied to this console"),
         ("AAVAA", True, "gives 50 samples a second, too coarse for spectra"),
         ("GFORCE|CALLIBRI_E[CM]G|EE_410|SHIMMER", True, "has no EEG channels"),
-        ("BRAINBIT$|CALLIBRI", sys.platform == "linux", "has no Linux support in BrainFlow"),
+        ("BRAINBIT$|CALLIBRI", sys.platform == "linux", "does not work on Linux"),
         ("UNICORN|ANT_NEURO", on_arm, "needs its maker's library, which is not built for 64-bit ARM"),
         ("PIEEG", not on_arm, "works only on a Raspberry Pi's pins"),
         ("", link(board) is None, "is newer than this release, and might search the network"),
