@@ -6,6 +6,7 @@ import threading
 import tty
 from contextlib import suppress
 
+from tests.support.commands import wait_until
 from tests.support.fake_device import QUICK_BATCHES, TICK_S, FakeDevice
 from towerwatch.sensors.settings import EegSettings, GazeSettings
 
@@ -23,6 +24,7 @@ class FakePort(FakeDevice):
         super().restore()
         self._unplugged.clear()
         self.spawn(self._plug_in)
+        wait_until(self.port.exists)
 
     def drop(self):
         super().drop()
