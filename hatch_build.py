@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -48,19 +48,28 @@ INPUT_SIDES = {"pnet": None, "rnet": 24, "onet": 48}
 
 
 class Chain:
-    """An ONNX graph in which each node reads the one before it."""
+    """An ONNX graph in which each node reads the tip, which it then becomes."""
 
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
         self.tip = "image"
 
-    def add(self, operator: str, *constants: Weights, **attributes: Any) -> None:
+    def add(self, operator: str, *constants: Weights, beside: Sequence[str] = (), **attributes: Any) -> None:
         output = f"{operator}{len(self.nodes)}"
         names = [f"{output}_{index}" for index in range(len(constants))]
         self.constants += map(numpy_helper.from_array, constants, names)
-        self.nodes.append(helper.make_node(operator, [self.tip, *names], [output], **attributes))
+        self.nodes.append(helper.make_node(operator, [self.tip, *beside, *names], [output], **attributes))
         self.tip = output
+
+    def add_prelu(self, slopes: Weights) -> None:
+        """As slope × x + (1 − slope) × relu(x): ONNX Runtime's own PRelu costs more than the convolutions."""
+        linear = self.tip
+        self.add("Relu")
+        self.add("Mul", 1 - slopes)
+        rectified, self.tip = self.tip, linear
+        self.add("Mul", slopes)
+        self.add("Add", beside=[rectified])
 
 
 def for_grey_pixels(kernel: Weights, bias: Weights) -> tuple[Weights, Weights]:
@@ -89,7 +98,7 @@ def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
         if depth == 0:
             kernel, bias = for_grey_pixels(kernel, bias)
         chain.add("Conv", kernel.transpose(3, 2, 0, 1), bias)
-        chain.add("PRelu", slopes.reshape(-1, 1, 1))
+        chain.add_prelu(slopes.reshape(-1, 1, 1))
         if pool:
             padding = "SAME_UPPER" if ragged else "VALID"
             chain.add("MaxPool", kernel_shape=[pool, pool], strides=[2, 2], auto_pad=padding)

@@ -58,7 +58,7 @@ def evaluate(spoilers: dict[str, Spoiler]) -> dict[str, Outcome]:
         for name, spoil in versions.items():
             outcomes[name].clips[path.stem] = judged = judge(measure(spoil(original)))
             if path.stem in labels and len(judged.sights) == len(original):
-                outcomes[name].blinks.add(judged.sights, labels[path.stem])
+                outcomes[name].blinks.add((sight.closed for sight in judged.sights), labels[path.stem])
     return outcomes
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -52,7 +53,21 @@ def clips(name: str) -> list[Path]:
 
 def decode(path: Path) -> list[Frame]:
     settings = CameraSettings.model_validate({"source": str(path)})
-    return [frame for frame in open_recorded(settings) if isinstance(frame, Frame)]
+    return [Frame(frame.time_s, frame.image) for frame in open_recorded(settings) if isinstance(frame, Frame)]
+
+
+def encode(source: Path, out: Path) -> Path:
+    """With a sensor's noise, at 30 fps: an `.avi` as a USB camera's 640×480 MJPEG, else as 1080p H.264."""
+    usb = ("scale=640:480", "-c:v mjpeg -q:v 4 -pix_fmt yuvj422p")
+    scale, codec = (
+        usb if out.suffix == ".avi" else ("scale=1350:1080,pad=1920:1080:-1", "-preset veryfast -b:v 4M")
+    )
+    filters = f"setpts=N/30/TB,{scale},setsar=1,noise=c0s=4:c0f=t"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", source, "-an", "-vf", filters, "-r", "30", *codec.split(), out],
+        check=True,
+    )
+    return out
 
 
 def measure(frames: Iterable[Frame]) -> list[Measures]:
@@ -120,14 +135,14 @@ class BlinkScore:
     def f1(self) -> float:
         return 2 * self.matched / (2 * self.matched + self.missed + self.spurious)
 
-    def add(self, readings: Sequence[Sight], blink_ids: dict[int, int]) -> None:
+    def add(self, shut: Iterable[object], blink_ids: dict[int, int]) -> None:
         """A run of closed frames that overlaps a labelled blink matches it, one to one."""
         blinks = defaultdict(list)
         for index, blink_id in blink_ids.items():
             if blink_id >= 0:
                 blinks[blink_id].append(index)
         unmatched = list(blinks.values())
-        closed = np.flatnonzero([bool(reading.closed) for reading in readings])
+        closed = np.flatnonzero(list(map(bool, shut)))
         for run in np.split(closed, np.flatnonzero(np.diff(closed) > _SLACK_FRAMES + 1) + 1):
             if not len(run) or run[-1] < min(blink_ids) or run[0] > max(blink_ids):
                 continue

@@ -1,43 +1,32 @@
-"""CPU per frame of the camera path, from decoded frame to eye state, against MediaPipe FaceMesh.
-
-FaceMesh needs numpy 1, so it runs in a virtual environment of its own: `.venv-facemesh`, made on first
-use, or the one that TOWERWATCH_FACEMESH_VENV names.
-"""
+"""CPU of the camera path against MediaPipe FaceMesh, from a decoded frame and from a camera's bytes."""
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.camera_clips import clips, decode
+from benchmarks.camera_clips import clips, decode, encode
+from benchmarks.camera_peer import facemesh
 from benchmarks.table import Row, print_rows
+from tests.support.commands import command_line
 from towerwatch.config import load_console
+from towerwatch.drowsiness.model import load_model
 from towerwatch.judgement.camera import Camera
+from towerwatch.runtime.replay import FileReplay
 from towerwatch.samples import Frame
 from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look, Place, Pose, draw_person
 from towerwatch.vision.reader import FrameReader
 
-PEER = "mediapipe==0.10.21"
 SIZE_PX, FPS, SCENE_S = (640, 480), 30, 20
 ARRIVALS = 20
 WALK_PX_PER_FRAME = 5
-
-
-def peer_python() -> Path:
-    venv = Path(os.environ.get("TOWERWATCH_FACEMESH_VENV", Path(__file__).parents[1] / ".venv-facemesh"))
-    python = venv / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", PEER], check=True)
-    return python
 
 
 @contextmanager
@@ -54,7 +43,7 @@ def one_core() -> Iterator[None]:
 def cpu_s(frames: Iterable[Frame]) -> float:
     """From a cold start, with the models loaded."""
     config = load_console(None, None, {"camera": "0"})
-    reader, camera, total_s = FrameReader(), Camera(config.policy, 0.0), 0.0
+    reader, camera, total_s = FrameReader(), Camera(config.policy, 0.0, load_model()), 0.0
     for frame in frames:
         start_s = time.process_time()
         camera.see(reader.read(frame))
@@ -62,36 +51,39 @@ def cpu_s(frames: Iterable[Frame]) -> float:
     return total_s
 
 
-def as_bgr(frame: Frame) -> Frame:
-    if frame.image.ndim == 3:
-        return frame
-    return Frame(frame.time_s, np.asarray(cv2.cvtColor(frame.image, cv2.COLOR_GRAY2BGR), np.uint8))
+def replay_cpu_s(video: Path) -> float:
+    """All of a replay, from the file's bytes to the states, with the models loaded."""
+    player = FileReplay(load_console(None, None, {"camera": str(video)}))
+    start_s = time.process_time()
+    for _ in player.play(lambda _: None):
+        pass
+    return time.process_time() - start_s
 
 
-def race(python: Path, name: str, what: str, target: str) -> Row:
+def race(ask: Callable, videos: list[Path], decoded: bool, what: str, target: str) -> Row:
     """The two take turns clip by clip, so that other load on the machine hits both alike."""
     ours_s = peer_s = count = 0.0
-    command = [python, Path(__file__).with_name("camera_facemesh.py")]
-    with (
-        one_core(),
-        tempfile.TemporaryDirectory() as folder,
-        (Path(folder) / "log").open("w") as log,
-        subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
-        ) as peer,
-    ):
-        assert peer.stdin and peer.stdout
-        for path in clips(name):
-            frames = list(map(as_bgr, decode(path)))
-            np.save(Path(folder) / "frames", [frame.image for frame in frames])
-            print(Path(folder) / "frames.npy", file=peer.stdin, flush=True)
-            if not (answer := peer.stdout.readline()):
-                raise RuntimeError(f"FaceMesh failed:\n{Path(log.name).read_text()}")
-            peer_s += float(answer)
-            ours_s += cpu_s(frames)
-            count += len(frames)
+    for video in videos:
+        answer = ask(video)
+        peer_s += answer["mesh_s" if decoded else "total_s"]
+        ours_s += cpu_s(decode(video)) if decoded else replay_cpu_s(video)
+        count += len(answer["ratios"])
     reference = f"FaceMesh {milliseconds(peer_s / count)}"
     return Row(what, milliseconds(ours_s / count), reference, f"{peer_s / ours_s:.1f}× less", target)
+
+
+def against_ffmpeg(video: Path) -> Row:
+    """Whole commands, start-up included."""
+
+    def command_cpu_s(*line: object) -> float:
+        before = os.times()
+        subprocess.run(list(map(str, line)), check=True, stdout=subprocess.DEVNULL)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+    ffmpeg_s = command_cpu_s("ffmpeg", "-v", "error", "-threads", 1, "-i", video, "-f", "null", "-")
+    ours_s = command_cpu_s(*command_line("replay", "--camera", video))
+    what, result = "`replay` of 160 s of 1080p H.264", f"{ours_s / ffmpeg_s:.2f}× its CPU"
+    return Row(what, f"{ours_s:.1f} s", f"FFmpeg decoding it, {ffmpeg_s:.1f} s", result, "1.2×")
 
 
 def film(arrives_s: float, length_s: float, passer_by: bool = False) -> Iterator[Frame]:
@@ -104,7 +96,7 @@ def film(arrives_s: float, length_s: float, passer_by: bool = False) -> Iterator
             cv2.ellipse(scene, (x, 330), (70, 210), 0, 0, 360, 120, -1)
         if time_s >= arrives_s:
             draw_person(scene, Look(), Pose(), Place(x=0.5 + 0.03 * np.sin(time_s)))
-        yield as_bgr(Frame(time_s, room.filmed(scene)))
+        yield Frame(time_s, room.filmed(scene))
 
 
 def empty_seat() -> list[Row]:
@@ -135,12 +127,19 @@ def milliseconds(seconds: float) -> str:
 
 
 def measure() -> list[Row]:
-    python = peer_python()
-    return [
-        race(python, "zju", "CPU per frame, ZJU clips, 320×240", "5× less"),
-        race(python, "nir", "CPU per frame, infrared clips, 960×1280, lost faces included", "3× less"),
-        *empty_seat(),
-    ]
+    (speaker,) = clips("conversation")
+    with tempfile.TemporaryDirectory() as folder:
+        mjpeg = [encode(path, Path(folder) / f"{path.stem}.avi") for path in (*clips("zju"), speaker)]
+        h264 = encode(speaker, Path(folder) / "1080p.mp4")
+        with one_core(), facemesh() as ask:
+            return [
+                race(ask, mjpeg[-1:], False, "640×480 MJPEG, bytes to state: 160 s of a speaker", "6× less"),
+                race(ask, mjpeg[:-1], False, "The same: the ZJU clips, 5 s each", "6× less"),
+                race(ask, clips("zju"), True, "A decoded frame: ZJU, 320×240", "7× less"),
+                race(ask, clips("nir"), True, "A decoded frame: infrared, 960×1280", "5× less"),
+                against_ffmpeg(h264),
+                *empty_seat(),
+            ]
 
 
 if __name__ == "__main__":

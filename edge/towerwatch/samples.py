@@ -1,5 +1,6 @@
 """What sensors yield. Times are seconds on one monotonic clock; a file's first sample is at 0."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -13,13 +14,24 @@ Floats = NDArray[np.float64]
 Image = NDArray[np.uint8]
 
 
-@dataclass(frozen=True, slots=True)
 class Frame:
+    """The picture may be given as a function that makes it, so that one nobody looks at is never decoded."""
+
+    __slots__ = ("_image", "time_s")
     kind: ClassVar[SensorKind] = "camera"
 
-    time_s: float
-    image: Image
-    """Grey (height, width) or BGR (height, width, 3)."""
+    def __init__(self, time_s: float, image: Image | Callable[[], Image]) -> None:
+        self.time_s, self._image = time_s, image
+
+    @property
+    def image(self) -> Image:
+        """Grey (height, width) or BGR (height, width, 3)."""
+        if not isinstance(self._image, np.ndarray):
+            self._image = self._image()
+        return self._image
+
+    def at(self, time_s: float) -> "Frame":
+        return Frame(time_s, self._image)
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ from towerwatch.cli.report import report
 from towerwatch.cli.run import run
 from towerwatch.cli.send import send
 from towerwatch.cli.simulate import simulate
+from towerwatch.cli.site import site
 from towerwatch.cli.trial import trial
 from towerwatch.cli.view import view
 from towerwatch.cli.watch import watch
@@ -71,6 +72,7 @@ def main() -> None:
         simulate,
     ):
         app.command()(command)
+    app.add_typer(site, name="site")
     try:
         run_app(app, "towerwatch")
     except SystemExit as leaving:

@@ -198,8 +198,6 @@ class CameraSettings(SourceSettings):
     """The picture height asked of a camera."""
     fps: int = Field(default=30, ge=1, le=240)
     """The frame rate asked of a camera."""
-    pixel_format: Literal["GREY", "Y10", "Y16", "YUYV", "MJPG"] | None = None
-    """The format asked of a V4L2 camera; by default OpenCV chooses."""
     pixel_aspect: float | None = Field(default=None, ge=0.25, le=4)
     """A pixel's width over its height, for a source that squeezes its picture and does not say so."""
     seat: Annotated[tuple[float, float, float, float] | None, BeforeValidator(_listed)] = None

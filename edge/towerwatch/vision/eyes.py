@@ -40,6 +40,13 @@ class Eye(NamedTuple):
         return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
 
     @property
+    def is_plain(self) -> bool:
+        """Open or shut."""
+        return (
+            not self.problem and max(-abs(self.closed_log_odds), self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
+        )
+
+    @property
     def measures(self) -> EyeMeasures:
         centre, across = self.square
         return EyeMeasures(*self[3:], centre.real, centre.imag, abs(across))
@@ -48,7 +55,7 @@ class Eye(NamedTuple):
 def look_at_eyes(
     image: Image, face: Face, classifier: EyeClassifier, before: Sequence[Eye] = ()
 ) -> list[Eye]:
-    """Open eyes whose crops are still as they were `before` are not asked about again."""
+    """Plain eyes whose crops are still as they were `before` are not asked about again."""
     centres = {"left": face.left_eye, "right": face.right_eye}
     if abs(yaw_deg := face.yaw_deg) > _ONE_EYE_YAW_DEG:
         del centres["right" if yaw_deg > 0 else "left"]
@@ -57,7 +64,7 @@ def look_at_eyes(
     crops = [cut(image, square, CROP_PX) for square in squares]
     if (
         len(before) == len(crops)
-        and any(eye.is_plainly_open for eye in before)
+        and (any(eye.is_plainly_open for eye in before) or all(eye.is_plain for eye in before))
         and all(map(_is_as_it_was, before, crops))
     ):
         return [eye._replace(square=square) for eye, square in zip(before, squares, strict=True)]

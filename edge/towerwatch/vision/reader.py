@@ -1,6 +1,7 @@
 """The camera path: one frame in, its measures out. See docs/camera.md."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ from towerwatch.vision.tracker import FaceTracker
 # The mesh costs as much as five frames, so it is asked often only while its answer may explain something.
 _OFTEN_S, _SELDOM_S = 0.24, 0.6
 _PARTED_LIPS = 0.1
+# One frame at 25 or 30 fps. No blink is so short that it fits between the two that are read.
+_SKIP_WITHIN_S = 0.045
+_STEADY_LOG_ODDS = 1.0
 
 
 class FrameReader:
@@ -31,9 +35,28 @@ class FrameReader:
         self._eyes_open_s = self._mesh_s = self._changes_s = -math.inf
         self._mesh: dict[str, Any] = {}
         self._changes: dict[str, Any] = {}
+        self._latest, self._steady = Measures(-math.inf), False
         self.model_path = self._classifier.path
 
     def read(self, frame: Frame) -> Measures:
+        """Just after a frame of steady open eyes, the next is not even decoded: it gets the same measures."""
+        before = self._latest
+        if self._steady and frame.time_s - before.time_s < _SKIP_WITHIN_S:
+            return replace(before, time_s=frame.time_s)
+        seen = self._look(frame)
+        if seen.picture != "unlit":
+            self._latest = seen
+            self._steady = (
+                any(eye.is_plainly_open for eye in self._eyes)
+                and len(seen.eyes) == len(before.eyes) > 0
+                and all(
+                    abs(eye.closed_log_odds - was.closed_log_odds) < _STEADY_LOG_ODDS
+                    for eye, was in zip(seen.eyes, before.eyes, strict=True)
+                )
+            )
+        return seen
+
+    def _look(self, frame: Frame) -> Measures:
         if self._lamp.is_off(frame):
             return Measures(frame.time_s, "unlit")
         tracker, unchanged_s = self._tracker, self._repeats.unchanged_for_s(frame)

@@ -1,12 +1,16 @@
 """What the eyes do, on drawn frames through the real cascade, DFNN and policy."""
 
 import itertools
+from functools import partial
 
 import cv2
 import pytest
 
 from tests.support.film import Film, blinking, patch, person, ramp
+from towerwatch.samples import Frame
+from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look
+from towerwatch.vision.reader import FrameReader
 
 LEFT_EYE, BOTH_EYES = (0.43, 0.42, 0.13, 0.15), (0.5, 0.42, 0.3, 0.15)
 READING_STRIPS = {"lid": 0.15, "pitch_deg": 32}
@@ -23,13 +27,13 @@ def test_shut_eyes_alarm_on_time_while_still_shut(fps):
 def test_a_cold_start_waits_for_no_baseline():
     film = Film().shoot(3.2, person(lid=0))
     assert film.first_s("asleep") == pytest.approx(3.0, abs=0.1)
-    assert film.last.baseline_pending == ("camera",)
-    assert film.shoot(3, person()).last.baseline_pending == ()
+    assert film.last.baseline_pending == ("camera", "blinks")
+    assert film.shoot(3, person()).last.baseline_pending == ("blinks",)
 
 
 def test_a_hand_over_forgets_the_person():
     film = Film().shoot(2, person())
-    assert film.command("handover").shoot(0.1, person()).last.baseline_pending == ("camera",)
+    assert film.command("handover").shoot(0.1, person()).last.baseline_pending == ("camera", "blinks")
 
 
 def test_a_sleeper_is_never_learned_as_normal():
@@ -135,21 +139,38 @@ def test_a_swaying_sleeper_is_still_caught():
 
 
 @pytest.mark.parametrize(
-    ("spoil", "may_be_blind"),
+    "spoil",
     [
-        (lambda image: cv2.convertScaleAbs(image, alpha=0.1), False),
-        (lambda image: cv2.convertScaleAbs(image, alpha=0.02), True),
-        (lambda image: cv2.convertScaleAbs(image, alpha=2.2), True),
-        (lambda image: cv2.resize(image, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA), True),
-        (lambda image: cv2.resize(image, None, fx=4, fy=4), False),
-        (lambda image: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), False),
+        lambda image: cv2.convertScaleAbs(image, alpha=0.1),
+        lambda image: cv2.convertScaleAbs(image, alpha=1.5),
+        lambda image: cv2.resize(image, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA),
+        lambda image: cv2.resize(image, None, fx=4, fy=4),
+        lambda image: cv2.cvtColor(image, cv2.COLOR_GRAY2BGR),
     ],
-    ids=["dim", "dark", "overexposed", "tiny", "large", "colour"],
+    ids=["dim", "bright", "tiny", "large", "colour"],
 )
-def test_a_poor_picture_gives_the_same_state_or_unknown(spoil, may_be_blind):
-    states = [Film().shoot(4, person(lid), spoil=spoil).last.state for lid in (1, 0)]
-    assert states == ["normal", "asleep"] or (may_be_blind and {*states} <= {"normal", "asleep", "unknown"})
-    assert states[0] != "asleep" and states[1] != "normal"
+def test_a_poor_picture_gives_the_same_state(spoil):
+    assert [Film().shoot(4, person(lid), spoil=spoil).last.state for lid in (1, 0)] == ["normal", "asleep"]
+
+
+@pytest.mark.parametrize("gain", [0.01, 30])
+def test_a_picture_too_poor_to_read_is_unknown(gain):
+    film = Film().shoot(12, person(0), spoil=lambda image: cv2.convertScaleAbs(image, alpha=gain))
+    assert film.seen == ["unknown"]
+
+
+def test_steady_open_eyes_spare_every_other_frame_but_no_closure_does():
+    room, reader, decoded = Room((320, 240)), FrameReader(), []
+
+    def picture(index):
+        decoded.append(index)
+        person(float(index < 61))(scene := room.empty(), 0)
+        return room.filmed(scene)
+
+    seen = [reader.read(Frame(index / 30, partial(picture, index))) for index in range(90)]
+    assert [each.time_s for each in seen] == [index / 30 for index in range(90)]
+    assert 30 <= sum(index < 60 for index in decoded) <= 35 and decoded[-28:] == list(range(62, 90))
+    assert all(eye.closed_log_odds > 0 for each in seen[62:] for eye in each.eyes)
 
 
 def test_a_yawn_explains_shut_eyes_and_is_counted():

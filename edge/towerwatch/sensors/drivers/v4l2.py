@@ -5,14 +5,15 @@ import sys
 import threading
 import time
 from collections.abc import Generator
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.settings import CameraSettings
+from towerwatch.sensors.settings import CameraSettings, DriverOptions
 
 KINDS = ("camera",)
 
@@ -20,10 +21,15 @@ KINDS = ("camera",)
 _BUFFERS = 2
 _BYTE_BITS = 8
 _LEAST_DEEP_BITS = 10
-# OpenCV would copy these into three channels, and keep only the high byte of the deep ones.
-_DEEP_FORMATS = ("Y10 ", "Y12 ", "Y16 ")
-_GREY_FORMATS = ("GREY", *_DEEP_FORMATS)
+# OpenCV would make three channels of these, and keep only the high byte of the deep ones.
+_READ_HERE = ("MJPG", "YUYV", "GREY", "Y10 ", "Y12 ", "Y16 ")
+_VIDEO_BLACK, _VIDEO_GAIN = 16, 255 / 219
 _OLDEST_STAMP_S = 1.0
+
+
+class Options(DriverOptions):
+    pixel_format: Literal["GREY", "Y10", "Y16", "YUYV", "MJPG"] | None = None
+    """The format asked of the camera; by default OpenCV chooses."""
 
 
 def prepare(settings: CameraSettings) -> None:
@@ -34,7 +40,7 @@ def prepare(settings: CameraSettings) -> None:
 def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
     import cv2
 
-    from towerwatch.sensors.opencv import capture, with_square_pixels
+    from towerwatch.sensors.opencv import capture
 
     # A laptop that does not run Linux has no device files; there OpenCV goes by the camera's number.
     linux = sys.platform == "linux"
@@ -49,48 +55,69 @@ def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, 
         height, width = (
             int(camera.get(key)) for key in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
         )
-        bits, previous_s = _LEAST_DEEP_BITS, 0.0
+        if unconverted := linux and pixel_format in _READ_HERE:
+            camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+        decoder = _Decoder(pixel_format if unconverted else None, height, width, settings.pixel_aspect or 1)
+        previous_s = 0.0
         while not stop.is_set():
-            delivered, image = camera.read()
+            delivered, data = camera.read()
             if not delivered:
                 raise DeviceError("it gives no picture; check its cable, and that no other program has it")
-            if pixel_format in _DEEP_FORMATS:
-                deep = _rows(image, height).view("<u2")[:, :width]
-                # Y16 may hold 10, 12 or 16 bits, and only its values tell.
-                bits = max(bits, int(deep.max()).bit_length())
-                image = (deep >> (bits - _BYTE_BITS)).astype(np.uint8)
-            elif pixel_format in _GREY_FORMATS:
-                image = _rows(image, height)[:, :width]
             # Most drivers stamp the exposure on our clock.
             now_s, stamp_s = time.monotonic(), camera.get(cv2.CAP_PROP_POS_MSEC) / 1000
             previous_s = stamp_s if max(previous_s, now_s - _OLDEST_STAMP_S) < stamp_s <= now_s else now_s
-            yield Frame(previous_s, with_square_pixels(image, settings.pixel_aspect or 1))
+            yield Frame(previous_s, partial(decoder.picture, data))
+
+
+class _Decoder:
+    def __init__(self, pixel_format: str | None, height: int, width: int, aspect: float) -> None:
+        """Without a format, OpenCV has made the picture already."""
+        from towerwatch.sensors.jpeg import JpegDecoder
+
+        self._format, self._aspect = pixel_format, aspect
+        self._jpeg, self._height, self._width = JpegDecoder(height, width), height, width
+        self._bits = _LEAST_DEEP_BITS
+
+    def picture(self, data: Any) -> Image:
+        from towerwatch.sensors.opencv import with_square_pixels
+
+        return with_square_pixels(self._grey(data) if self._format else data, self._aspect)
+
+    def _grey(self, data: Any) -> Any:
+        import cv2
+
+        if self._format == "MJPG":
+            return self._jpeg(data)
+        # The driver's bytes, a padded row at a time, whichever shape OpenCV gave them.
+        rows = data.view(np.uint8).reshape(self._height, -1)
+        if self._format == "GREY":
+            return rows[:, : self._width]
+        if self._format == "YUYV":
+            luma = cv2.extractChannel(rows[:, : 2 * self._width].reshape(self._height, -1, 2), 0)
+            return cv2.addWeighted(luma, _VIDEO_GAIN, luma, 0, -_VIDEO_BLACK * _VIDEO_GAIN)
+        deep = rows.view("<u2")[:, : self._width]
+        # Y16 may hold 10, 12 or 16 bits, and only its values tell.
+        self._bits = max(self._bits, int(deep.max()).bit_length())
+        return deep >> (self._bits - _BYTE_BITS)
 
 
 def _configure(camera: Any, settings: CameraSettings) -> str:
     """Return the pixel format that the camera settled on."""
     import cv2
 
-    if settings.pixel_format:
-        camera.set(cv2.CAP_PROP_FOURCC, int.from_bytes(settings.pixel_format.ljust(4).encode(), "little"))
+    if wanted := Options.of(settings).pixel_format:
+        camera.set(cv2.CAP_PROP_FOURCC, int.from_bytes(wanted.ljust(4).encode(), "little"))
     camera.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width_px)
     camera.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height_px)
     camera.set(cv2.CAP_PROP_FPS, settings.fps)
     camera.set(cv2.CAP_PROP_BUFFERSIZE, _BUFFERS)
     pixel_format = (int(camera.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little").decode("latin-1")
-    if settings.pixel_format not in (None, pixel_format.strip()):
+    if wanted not in (None, pixel_format.strip()):
         raise DeviceError(
-            f"it does not offer {settings.pixel_format}; leave out camera.pixel_format, "
+            f"it does not offer {wanted}; leave out camera.pixel_format, "
             "or take one from v4l2-ctl --list-formats"
         )
-    if pixel_format in _GREY_FORMATS:
-        camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
     return pixel_format
-
-
-def _rows(unconverted: Any, height: int) -> Image:
-    """The driver's bytes, a padded row at a time, whichever shape OpenCV gave them."""
-    return np.asarray(unconverted.view(np.uint8).reshape(height, -1))
 
 
 def _why_not_open(device: str) -> str:
