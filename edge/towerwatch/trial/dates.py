@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser, tz
@@ -13,7 +13,10 @@ from towerwatch.errors import InputError
 from towerwatch.tables.sheet import Row
 
 _DAY_S = 86_400.0
-_NO_DATE = datetime(1, 1, 1)
+_NO_DATE = datetime(4, 1, 1)
+# A spreadsheet's count of days, in a cell that has lost its format.
+_SERIAL, _SERIAL_ZERO = re.compile(r"[45]\d{4}([.,]\d+)?"), datetime(1899, 12, 30)
+_HAS_TIME = re.compile(r"\d:\d|[ap]m|^\d{5}[.,]", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"\D*\d{4}\b|\d{8}")
 # 22:05, 22.05, 22h05, and 2205 as an ATC log has it.
 _CLOCK = re.compile(r"(\d\d?)[:.h]?(\d\d)(z?)", re.IGNORECASE)
@@ -50,20 +53,25 @@ class Calendar:
 
     def _read(self, row: Row, column: str, date: str, day_first: bool) -> float:
         text = _CLOCK.sub(r"\1:\2\3", cell) if _CLOCK.fullmatch(cell := row.text(column)) else cell
-        try:
-            day = _parse(date, _NO_DATE, day_first) if date else _NO_DATE
-            # A day ends at 24:00 in a roster.
-            late = text.startswith("24:") and day != _NO_DATE
-            moment = _parse("00" + text[2:] if late else text, datetime(*day.timetuple()[:3]), day_first)
-        except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
-            moment = _NO_DATE
-        if moment.year == _NO_DATE.year or not re.search(r"\d:\d|[ap]m", text, re.IGNORECASE):
+        day = _parse(date, _NO_DATE, day_first) if date else _NO_DATE
+        if date and day.year == _NO_DATE.year:
+            raise row.problem("date", "is not a date; write it as 2027-01-31")
+        # A day ends at 24:00 in a roster.
+        late = text.startswith("24:")
+        moment = _parse("00" + text[2:] if late else text, datetime(*day.timetuple()[:3]), day_first)
+        if moment.year == _NO_DATE.year or not _HAS_TIME.search(text):
             raise row.problem(column, "is not a date and a time; write them as 2027-01-31 22:05")
         zone = moment.tzinfo or (timezone.utc if "utc" in row.titles[column].lower() else self.zone)
         return moment.replace(tzinfo=zone).timestamp() + late * _DAY_S
 
 
 def _parse(text: str, default: datetime, day_first: bool) -> datetime:
+    """What cannot be read has no date."""
+    if _SERIAL.fullmatch(text):
+        return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * _DAY_S))
     with warnings.catch_warnings():
         warnings.simplefilter("error", parser.UnknownTimezoneWarning)
-        return parser.parse(text, default=default, dayfirst=day_first and not _YEAR_FIRST.match(text))
+        try:
+            return parser.parse(text, default=default, dayfirst=day_first and not _YEAR_FIRST.match(text))
+        except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+            return _NO_DATE

@@ -26,6 +26,7 @@ def saved(tmp_path, text):
         "Ratings, March\n\nTime\tPerson\tKSS\n\n3/4/2027 10:05 PM\tc7\t8\n\t\t\n",
         "Date,Time,Controller,KSS,Samn-Perelli\n4 Mar 2027,22.05,c7,8,\n5 Mar 2027,10:00,c7,-,",
         "date,time (UTC),controller,scale,rating\n04/03/27,2105,c7,KSS,8",
+        "time,controller,kss\n46450.9201388889,c7,8",
         "date,time,controller,kss\n2027-03-04,2105Z,c7,8",
         "timestamp,controller,kss\n2027-03-04T16:05:00-05:00,c7,8",
         'time,controller,kss\n"March 4, 2027 22:05",c7,8',
@@ -51,7 +52,7 @@ def test_an_excel_workbook_is_read_with_its_own_dates_and_times(tmp_path):
     [
         ("time,kss\n22:05,8", "line 2.*not a date and a time"),
         ("time,kss\n2027-03-04,8", "not a date and a time"),
-        ("time,kss\n46450.92,8", "not a date and a time"),
+        ("date,time,kss\nMonday,22:05,8", "under date is not a date"),
         ("time,kss\n2027-03-04 22:05 XYZ,8", "not a date and a time"),
         ("time,samn_perelli\n2027-03-04 22:05,8", "from 1 to 7"),
         ("time,kss\n2027-03-04 22:05,tired", "not a number"),
