@@ -63,9 +63,11 @@ class FakeV4l2(FakeDevice):
 
     def __init__(self, monkeypatch, pixel_format="YUYV", image=None):
         super().__init__()
-        self.image = np.full((48, 64, 3), 90, np.uint8) if image is None else image
+        self.image = np.full((48, 64, 2), (90, 128), np.uint8) if image is None else image
         self.pixel_format = pixel_format
         self.hanging = False
+        self.cut_to = []
+        """The next frames end after this many bytes each."""
         self.opened = 0
         self.unstuck = threading.Event()
         monkeypatch.setattr(cv2, "VideoCapture", lambda *arguments: _Capture(self))
@@ -102,7 +104,9 @@ class _Capture:
     def read(self):
         self._camera.unstuck.wait(None if self._camera.hanging else TICK_S)
         image = self._camera.image.copy()
-        return self._camera.online, image if self._converting else image.view(np.uint8).reshape(1, -1)
+        length = self._camera.cut_to.pop() if self._camera.cut_to else None
+        raw = image.view(np.uint8).reshape(1, -1)[:, :length]
+        return self._camera.online, image if self._converting else raw
 
     def release(self):
         if self.isOpened():

@@ -63,6 +63,8 @@ def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, 
             delivered, data = camera.read()
             if not delivered:
                 raise DeviceError("it gives no picture; check its cable, and that no other program has it")
+            if not decoder.is_whole(data):
+                continue
             # Most drivers stamp the exposure on our clock.
             now_s, stamp_s = time.monotonic(), camera.get(cv2.CAP_PROP_POS_MSEC) / 1000
             previous_s = stamp_s if max(previous_s, now_s - _OLDEST_STAMP_S) < stamp_s <= now_s else now_s
@@ -77,6 +79,13 @@ class _Decoder:
         self._format, self._aspect = pixel_format, aspect
         self._jpeg, self._height, self._width = JpegDecoder(height, width), height, width
         self._bits = _LEAST_DEEP_BITS
+
+    def is_whole(self, data: Any) -> bool:
+        """A busy USB link cuts frames short. Decoding runs in the loop, which such a frame would end."""
+        if self._format in (None, "MJPG"):
+            return True
+        row_bytes, rest = divmod(data.nbytes, self._height)
+        return not rest and row_bytes >= self._width * (1 if self._format == "GREY" else 2)
 
     def picture(self, data: Any) -> Image:
         from towerwatch.sensors.opencv import with_square_pixels

@@ -33,10 +33,21 @@ def test_a_dark_deep_picture_is_not_brightened(monkeypatch):
         FakeV4l2(monkeypatch, "Y16", RAMP.astype("<u2") << 8) as camera,
         listening(camera.settings()) as sensor,
     ):
-        sensor.next_sample()
+        assert sensor.next_sample().image.max() == 252
         camera.image = RAMP.astype("<u2")
         sensor.until(lambda: sensor.samples[-1].image.max() == 0)
-    assert sensor.samples[0].image.max() == 252
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "image"), [("YUYV", None), ("GREY", RAMP), ("Y10", RAMP.astype("<u2"))]
+)
+def test_a_frame_that_was_cut_short_is_left_out(pixel_format, image, monkeypatch):
+    with FakeV4l2(monkeypatch, pixel_format, image) as camera:
+        camera.cut_to = [0, 1001, 48 * 32] * 5
+        with listening(camera.settings()) as sensor:
+            sensor.next_sample()
+    assert {frame.image.shape for frame in sensor.samples} == {(48, 64)}
+    assert not camera.cut_to
 
 
 def test_a_format_that_the_camera_lacks_is_a_fault(monkeypatch):
