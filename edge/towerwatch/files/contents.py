@@ -5,8 +5,10 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from towerwatch.samples import Floats, Sample
+from towerwatch.tables.table import LARGEST_NUMBER
 
 Chunks = Iterator[Floats]
 """A few thousand rows at a time. A row is a time stamp in seconds, then values."""
@@ -21,6 +23,13 @@ class Contents(NamedTuple):
     """An estimate for text formats, whose end is not read in advance."""
     start_s: float = 0.0
     """The time to give the first sample."""
+
+
+@np.errstate(invalid="ignore")
+def as_rows(stamps_s: ArrayLike, values: ArrayLike) -> Floats:
+    """Damaged bytes can spell numbers that would overflow in any sum. They become NaN."""
+    rows = np.column_stack([stamps_s, values])
+    return np.where(np.abs(rows) < LARGEST_NUMBER, rows, np.nan)
 
 
 def peek(chunks: Chunks, width: int) -> tuple[Floats, Chunks]:

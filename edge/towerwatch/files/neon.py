@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from towerwatch.files.contents import Chunks, Contents
+from towerwatch.files.contents import Chunks, Contents, as_rows
 from towerwatch.files.damage import Damage
 from towerwatch.files.stamps import joined, mended
 from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
@@ -14,6 +14,7 @@ from towerwatch.sensors.settings import GazeSettings
 _STAMP = np.dtype("<i8")
 _NANOSECOND_S = 1e-9
 _RATE_HZ = 200
+_MOST_FIELDS = 100
 _SAMPLES_AT_A_TIME = 8192
 # Recordings from before eyelids were measured have no `.dtype` file. Each pupil is followed by two vectors.
 _FIRST_EYE_STATE = ["pupil_diameter_left_mm", *[""] * 6, "pupil_diameter_right_mm", *[""] * 6]
@@ -26,7 +27,7 @@ def read(gaze: Path, settings: GazeSettings, damage: Damage) -> Contents:
     labels = ["x", "y"]
     chunks = mended(_series(folder, "gaze", "gaze", np.dtype(("<f4", (2,))), damage), damage)
     for name, timed_by, value_type, more in (
-        ("eye_state", "eye_state", "<f4", listed or _FIRST_EYE_STATE),
+        ("eye_state", "eye_state", "<f4", listed[:_MOST_FIELDS] or _FIRST_EYE_STATE),
         ("worn", "gaze", "u1", ["worn"]),
     ):
         if any(folder.glob(f"{name} ps*.raw")):
@@ -51,4 +52,4 @@ def _series(folder: Path, name: str, timed_by: str, row: np.dtype, damage: Damag
         for first in range(0, count, _SAMPLES_AT_A_TIME):
             some = min(_SAMPLES_AT_A_TIME, count - first)
             stamps_s = np.fromfile(stamps, _STAMP, some, offset=first * _STAMP.itemsize) * _NANOSECOND_S
-            yield np.column_stack([stamps_s, np.fromfile(raw, row, some, offset=first * row.itemsize)])
+            yield as_rows(stamps_s, np.fromfile(raw, row, some, offset=first * row.itemsize))

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from towerwatch.files.contents import Chunks, Contents, peek
+from towerwatch.files.contents import Chunks, Contents, as_rows, peek
 from towerwatch.files.damage import CUT_END, Damage
 from towerwatch.files.stamps import mended, usual_step
 from towerwatch.samples import SENSOR_KINDS, Floats
@@ -173,7 +173,7 @@ def _decode(content: bytes, stream: Stream, previous_s: float) -> Floats:
     stamped = np.dtype([("width", "u1"), ("stamp_s", "<f8"), ("values", row)])
     if len(content) - at == count * stamped.itemsize:
         samples = np.frombuffer(content, stamped, count, at)
-        return np.column_stack([samples["stamp_s"], samples["values"]])
+        return as_rows(samples["stamp_s"], samples["values"])
     stamps_s: list[float] = []
     rows = []
     period_s = 1 / stream.rate_hz if stream.rate_hz else 0.0
@@ -184,4 +184,4 @@ def _decode(content: bytes, stream: Stream, previous_s: float) -> Floats:
         stamps_s.append(previous_s)
         rows.append(content[stop - row.itemsize : stop])
         at = stop
-    return np.column_stack([stamps_s, np.frombuffer(b"".join(rows), row)])
+    return as_rows(stamps_s, np.frombuffer(b"".join(rows), row))

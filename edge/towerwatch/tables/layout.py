@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from io import StringIO
 from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from statistics import mode
@@ -24,6 +25,7 @@ from towerwatch.tables.text import (
 MAX_LINES_ABOVE_HEADER = 200
 # In a tie the first wins, so that a lone column may have decimal commas.
 _DELIMITERS = ";\t,| "
+_HEAD_CHARACTERS = 1 << 19
 _RARE = 0.01
 # The index of the table's first line, its delimiter and its header.
 _Start = tuple[int, str, list[str]]
@@ -35,7 +37,8 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
     Where no line passes, the table starts at its first row of numbers, under the line above if that fits.
     """
     with opened(require_file(path, what), errors="replace") as file:
-        lines = list(islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 2 * MAX_LINES_ABOVE_HEADER))
+        text = file.read(_HEAD_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)
+    lines = list(islice(StringIO(text), 2 * MAX_LINES_ABOVE_HEADER))
     if any("\0" in line or len(line) >= MAX_LINE_CHARACTERS for line in lines[:2]):
         raise not_text(path)
     start, delimiter, header = _find_header(lines, is_header) or _find_numbers(lines) or (len(lines), ",", [])

@@ -29,7 +29,7 @@ _CHUNK_CHARACTERS = 1 << 19
 _COMPARED_LINES = 50
 _DECIMALS = re.compile(r"[.,](\d+)$")
 # Beyond nanoseconds in 64 bits. Sums and squares of larger numbers could overflow.
-_LARGEST_NUMBER = 1e20
+LARGEST_NUMBER = 1e20
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Table:
                     runs.append(values)
                     number += len(run)
                 if len(values := np.concatenate([np.empty((0, len(columns))), *runs])):
-                    yield np.where(np.abs(values) < _LARGEST_NUMBER, values, np.nan)
+                    yield np.where(np.abs(values) < LARGEST_NUMBER, values, np.nan)
 
     def _plain_numbers(self, lines: list[str], columns: Sequence[int], converters: Any) -> Floats | None:
         if self.decimal_comma and self.delimiter != ",":

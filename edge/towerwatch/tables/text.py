@@ -13,7 +13,7 @@ from towerwatch.errors import InputError
 MAX_LINE_CHARACTERS = 1 << 16
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 TRUTH = {"true": 1.0, "yes": 1.0, "valid": 1.0, "false": 0.0, "no": 0.0, "invalid": 0.0}
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _COMMENT_MARKS = ("#", "%")
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _TIME_OF_DAY = re.compile(
@@ -45,7 +45,8 @@ def seconds_of_day(cell: str) -> float:
 def split_line(line: str, delimiter: str) -> list[str]:
     # The csv module refuses a zero byte, and a cell that is longer than any line should be.
     line = line[:MAX_LINE_CHARACTERS].strip(" \n").replace("\0", "\ufffd")
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
 
 
 def filled_width(cells: Sequence[str]) -> int:

@@ -18,14 +18,15 @@ _NOT_EEG = re.compile(
     r"ecg|ekg|eog|emg|resp|spo2|pulse|pleth|ppg|gsr|eda|temp|acc|gyro|aux|stat|trig|mark|stim|event|count|index"
     r"|time|batt|misc|^(eeg\W*)?[am][12]\b"
 )
-_UNIT = re.compile(r"[\s_]*[(\[]\s*([^()\[\]]*?)\s*[)\]]$|[\s_]+([uµμmn]?v)$", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]$|[\s_]([uµμmn]?v)$", re.IGNORECASE)
 _SHOWN_LABELS, _SHOWN_CHARACTERS = 8, 80
 
 
 def split_unit(label: str) -> tuple[str, str]:
     """`Fp1 (uV)` and `Fp1_uV` are both `Fp1` in `uV`."""
-    unit = _UNIT.search(label.strip())
-    return (label.strip()[: unit.start()], unit[1] or unit[2] or "") if unit else (label.strip(), "")
+    if unit := _UNIT.search(label := label.strip()):
+        return label[: unit.start()].rstrip(" _"), (unit[1] or unit[2] or "").strip()
+    return label, ""
 
 
 def position(label: str) -> str | None:
