@@ -40,6 +40,7 @@ def numbers(folder, text, on_fault=refuse):
         "1.5,2,\n-3,4000,\n",
         "a,b\n(s),uV\n1.5,2\n-3,4000\n",
         "1,5;2\n-3;4000\n",
+        "a;b\n1,5;2.0\n−3;4.0E+03\n",
     ],
 )
 def test_the_same_table_as_people_save_it(tmp_path, text):
@@ -54,6 +55,7 @@ def test_rows_are_trimmed_padded_and_numbered(tmp_path):
 
 def test_a_row_of_units_joins_the_header_but_a_row_of_words_does_not(tmp_path):
     assert table(tmp_path, "a,b,c(s)\n-,[mV],s\n1,2,3\n").header == ("a", "b [mV]", "c(s)")
+    assert table(tmp_path, "a,b_mm\ns,mm\n1,2\n").header == ("a [s]", "b_mm")
     assert table(tmp_path, "a,b\nx,low\ny,3\n").header == ("a", "b")
 
 
@@ -68,13 +70,14 @@ def test_missing_values_and_truth(tmp_path):
         ("a,b\n1,2\n3,four\n", "line 3: 'four' under b"),
         ("a,b\n1,5,2,5\n", "line 2 has more cells"),
         ("a;b\n1.5;1,234\n", "line 2: '1,234'"),
+        ("a;b\n1,5;1.234\n", "line 2: '1,5'"),
         ("a,b\n1,2\n3", "line 3 is cut short"),
         ("a,b\n1,2\n".encode("utf-16"), "UTF-8"),
         ("a,µ\n1,2\n".encode("cp1252"), "UTF-8"),
         ("a," * 100_000, "not a table"),
         ("", "empty"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_ambiguous_or_broken_is_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

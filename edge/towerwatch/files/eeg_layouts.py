@@ -37,8 +37,8 @@ def find_layout(table: Table, settings: EegSettings) -> Layout:
         raise InputError(
             f"{table.path} holds no table of EEG samples; give EDF, BDF, XDF or a table of named columns"
         )
-    vendor, title = vendor_of(table), "\n".join([*table.preamble, ",".join(table.header)])
-    stated = _STATED_RATE.search(title)
+    title = "\n".join([*table.preamble, ",".join(table.header)])
+    vendor, stated = vendor_of(title), _STATED_RATE.search(title)
     rate_hz = float(stated[1]) or None if stated else None
     if vendor.labels and (listed := re.search(vendor.labels, title)):
         return Layout(replace(table, header=tuple(listed[1].split())), vendor, rate_hz)

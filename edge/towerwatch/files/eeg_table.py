@@ -48,7 +48,7 @@ def read(path: Path, settings: EegSettings, damage: Damage) -> Contents:
     require_fine_enough(_rounding(head[:, eeg].T) * float(np.median(scales)), str(path))
 
     def blocks() -> Iterator[EegBlock]:
-        clock = EegClock(rate_hz, counter)
+        clock = EegClock(rate_hz, counter, patient=True)
         for chunk in chunks:
             chunk = _with_eeg(chunk, eeg)
             block = EegBlock(chunk[:, 0], chunk[:, eeg].T * scales, channels, rate_hz, vendor.rail_uv)

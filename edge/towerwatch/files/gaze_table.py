@@ -9,7 +9,7 @@ from towerwatch.files.contents import Chunks, Contents, peek
 from towerwatch.files.damage import Damage
 from towerwatch.files.stamps import joined, usual_step
 from towerwatch.files.timed_rows import TimedRows, find_time
-from towerwatch.files.vendors import PLAIN, Vendor, find_column, vendor_of
+from towerwatch.files.vendors import GAZEPOINT, PLAIN, Vendor, find_column, vendor_of
 from towerwatch.sensors.channels.gaze_columns import GazeColumns
 from towerwatch.sensors.channels.gaze_names import column_named, meaning
 from towerwatch.sensors.settings import GazeSettings
@@ -25,7 +25,7 @@ _LEAST_DISTINCT_FRACTION = 0.7
 
 def read(path: Path, settings: GazeSettings, damage: Damage) -> Contents:
     table = _table(path, settings)
-    vendor, width = vendor_of(table), len(table.header)
+    vendor, width = vendor_of(",".join(table.header)), len(table.header)
     places = {key: find_column(pattern, table.header) for key, pattern in vendor.columns.items()}
     known = {key: table.header[at] for key, at in places.items() if at is not None}
     known = {key: name for key, name in known.items() if key not in settings.columns}
@@ -55,9 +55,8 @@ def _table(path: Path, settings: GazeSettings) -> Table:
     given = {name.casefold() for name in settings.columns.values()}
 
     def is_header(cells: list[str]) -> bool:
-        return find_time(cells) is not None or any(
-            meaning(cell) or cell.casefold() in given for cell in cells
-        )
+        named = any(meaning(cell) or cell.casefold() in given for cell in cells)
+        return named or find_time(cells) is not None or vendor_of(",".join(cells)) is GAZEPOINT
 
     table = read_table(path, "gaze file", is_header)
     if not table.header or not table.usual_row:

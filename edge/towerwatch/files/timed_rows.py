@@ -72,7 +72,8 @@ class TimedRows:
         if self._faults > max(_MOST_FAULTY * len(self.head), 1):
             raise InputError(f"{table.path} {self._first_fault}")
         if not len(self.head):
-            raise InputError(f"{table.path} has no rows of samples; record or export it again")
+            marked = f" (they are told by the column {only[0]})" if only else ""
+            raise InputError(f"{table.path} has no rows of samples{marked}; record or export it again")
         self._unit_s = None if time is None else self._find_unit_s(table.header[time])
         self.timed_head = self.head[:0]
         """Empty where no column can time the rows: it stands still, or may merely count them."""

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from towerwatch.sensors.channels.brainflow_boards import CYTON_RAIL_UV
-from towerwatch.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ TOBII_PRO_LAB = Vendor(
 GAZEPOINT = Vendor(
     r"\b([BF]POGX|[LR]PMM)\b",
     {
-        "time": r"TIME(\(.*)?",
+        "time": r"TIME(\W.*)?",
         **{f"{axis}_fraction": f"BPOG{axis}" for axis in "xy"},
         "confidence": "BPOGV",
         **{f"pupil_{eye}_m": f"{eye[0]}PUPILD" for eye in _EYES},
@@ -65,8 +64,7 @@ MIND_MONITOR_AND_MUSELSL = Vendor(r"\b(RAW_TP9|Right AUX)\b", unit="uV", rate_hz
 PLAIN = Vendor()
 
 
-def vendor_of(table: Table) -> Vendor:
-    top = " ".join([*table.preamble, *table.header])
+def vendor_of(top: str) -> Vendor:
     known = (TOBII_PRO_LAB, GAZEPOINT, EMOTIV, OPENBCI, MIND_MONITOR_AND_MUSELSL)
     return next((vendor for vendor in known if re.search(vendor.mark, top, re.IGNORECASE)), PLAIN)
 

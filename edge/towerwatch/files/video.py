@@ -36,7 +36,7 @@ def read(path: Path, settings: CameraSettings, damage: Damage) -> Contents:
     if kind in _BARE_STREAMS:
         raise InputError(
             f"{path} is a bare stream that holds no times; "
-            "give it its frame rate with `ffmpeg -r FPS -i FILE -c copy clip.mp4`"
+            "give it its frame rate with `ffmpeg -r FPS -i FILE -crf 15 clip.mp4`"
         )
     if kind.endswith(_NOT_VIDEO):
         raise refusal

@@ -21,6 +21,8 @@ _LONGEST_BURST_S = 0.75
 _SHORTEST_GAP_S = 0.25
 # By how much the stamps may understate a silence.
 _EARLIEST_S = 0.2
+# Among jittery stamps, a delay is a loss if it is this long and is not made up within that time.
+_LEAST_LOSS_S, _HINDSIGHT_S = 0.08, 2.0
 _SHORTEST_SPAN_S = 0.5
 # The timeline follows drift once for each block that it is given.
 _PIECE_S = 1.0
@@ -88,10 +90,13 @@ def measured_rate_hz(stamps_s: Floats) -> float | None:
 class EegClock:
     """Counts samples, the lost ones included, and lets the count follow the stamps."""
 
-    def __init__(self, rate_hz: float, counter: Counter | None = None) -> None:
+    def __init__(self, rate_hz: float, counter: Counter | None = None, patient: bool = False) -> None:
+        """A `patient` clock, for files, holds samples back to tell a loss from a delay."""
+        self._patient = patient
         self._rate_hz = rate_hz
         self._counter = counter
         self._timeline: Timeline[EegBlock] = Timeline()
+        self._held: EegBlock | None = None
         self._index = -1.0
         self._count: float | None = None
         self._stamp_s: float | None = None
@@ -99,13 +104,26 @@ class EegClock:
 
     def place(self, block: EegBlock, counts: Floats | None = None) -> Iterator[EegBlock]:
         """`block.times_s` holds the stamps. `counts` are the packet numbers, where the board has them."""
-        stamps_s = block.times_s
-        if not len(stamps_s):
+        if not len(block.times_s):
             return
         if self._counter and counts is not None:
-            lost = self._lost_by_count(stamps_s, counts, self._counter)
-        else:
-            lost = self._lost_by_stamps(stamps_s)
+            yield from self._place(block, self._lost_by_count(block.times_s, counts, self._counter))
+            return
+        if held := self._held:
+            samples_uv = np.hstack([held.samples_uv, block.samples_uv])
+            block = replace(block, times_s=np.hstack([held.times_s, block.times_s]), samples_uv=samples_uv)
+        yield from self._settle(block, _HINDSIGHT_S if self._patient else None)
+
+    def _settle(self, block: EegBlock, wait_s: float | None) -> Iterator[EegBlock]:
+        """Places all but the last `wait_s` seconds, which only show whether a delay before them lasts."""
+        stamps_s = block.times_s
+        settled = len(stamps_s) if wait_s is None else int(np.argmax(stamps_s > stamps_s[-1] - wait_s))
+        self._held = None if wait_s is None else part(block, slice(settled, None))
+        if settled:
+            yield from self._place(part(block, slice(settled)), self._lost_by_stamps(stamps_s, settled))
+
+    def _place(self, block: EegBlock, lost: Floats) -> Iterator[EegBlock]:
+        stamps_s = block.times_s
         indices = self._index + np.cumsum(1 + lost)
         self._index = float(indices[-1])
         counted = replace(block, times_s=indices / self._rate_hz)
@@ -115,7 +133,10 @@ class EegClock:
             yield from self._timeline.place(part(counted, piece), stamps_s[piece])
 
     def flush(self) -> list[EegBlock]:
-        return self._timeline.flush()
+        placed: list[EegBlock] = []
+        for wait_s in (_LONGEST_BURST_S, None):
+            placed += self._settle(self._held, wait_s) if self._held else ()
+        return [*placed, *self._timeline.flush()]
 
     def _lost_by_count(self, stamps_s: Floats, counts: Floats, counter: Counter) -> Floats:
         lost = counter.lost(counts, self._count)
@@ -127,12 +148,18 @@ class EegClock:
         self._count, self._stamp_s = float(counts[-1]), float(stamps_s[-1])
         return lost
 
-    def _lost_by_stamps(self, stamps_s: Floats) -> Floats:
+    def _lost_by_stamps(self, stamps_s: Floats, settled: int) -> Floats:
+        """For the first `settled` stamps."""
         before_s = stamps_s[0] - 1 / self._rate_hz if self._stamp_s is None else self._stamp_s
-        self._stamp_s = float(stamps_s[-1])
+        self._stamp_s = float(stamps_s[settled - 1])
         periods = np.diff(stamps_s, prepend=before_s) * self._rate_hz
         if _jitters(periods):
             self._jitter_until_s = self._stamp_s + _JITTER_MEMORY_S
-        lost = np.maximum(np.round(periods) - 1, 0)
-        # Among jittery stamps a long gap is still found, by the timeline.
-        return np.zeros_like(lost) if stamps_s[0] < self._jitter_until_s else lost
+        if stamps_s[0] >= self._jitter_until_s:
+            return np.maximum(np.round(periods[:settled]) - 1, 0)
+        if settled == len(stamps_s):
+            # A long gap is still found, by the timeline.
+            return np.zeros(settled)
+        delays = np.concatenate([[0], np.cumsum(periods - 1)])
+        lost = np.diff(np.minimum.accumulate(delays[::-1])[::-1])[:settled].round()
+        return np.where(lost > _LEAST_LOSS_S * self._rate_hz, lost, 0)

@@ -26,6 +26,7 @@ MAX_LINES_ABOVE_HEADER = 200
 # In a tie the first wins, so that a lone column may have decimal commas.
 _DELIMITERS = ";\t,| "
 _HEAD_CHARACTERS = 1 << 19
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _RARE = 0.01
 # The index of the table's first line, its delimiter and its header.
 _Start = tuple[int, str, list[str]]
@@ -50,7 +51,6 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
         raise not_text(path)
     body = lines[lines_above:]
     rows = [cells for line in body if any(cells := split_line(line, delimiter)) and not is_comment(cells)]
-    numbers = "".join(cell for cells in rows for cell in cells if NUMBER.fullmatch(cell))
     usual_length = mode(map(len, rows)) if rows else 0
     usual_row = next((cells for cells in rows if len(cells) == usual_length), [])
     sampled = sum(map(len, body))
@@ -64,7 +64,9 @@ def read_table(path: Path, what: str, is_header: Callable[[list[str]], bool]) ->
         ragged=sum(len(cells) < filled_width(usual_row) for cells in rows) > max(1, _RARE * len(rows)),
         estimated_rows=len(rows) * body_bytes / max(sampled, 1),
         delimiter=delimiter,
-        decimal_comma=numbers.count(".") < _RARE * numbers.count(","),
+        decimal_comma=_has_decimal_commas(
+            [cell for cells in rows for cell in cells if NUMBER.fullmatch(cell)]
+        ),
     )
 
 
@@ -116,7 +118,16 @@ def _units_below(lines: list[str], delimiter: str) -> list[str]:
 
 
 def _with_unit(name: str, unit: str) -> str:
-    return name if unit in MISSING or name.endswith((")", "]")) else f"{name} [{unit.strip('()[]')}]"
+    unit = unit.strip("()[]")
+    return (
+        name if unit in MISSING or name.endswith((")", "]", f"_{unit}", f" {unit}")) else f"{name} [{unit}]"
+    )
+
+
+def _has_decimal_commas(numbers: list[str]) -> bool:
+    """Where both marks occur, neither may look like a separator of thousands, as in 1,234 or 1.234."""
+    commas, points = ([bool(_THOUSANDS.fullmatch(cell)) for cell in numbers if mark in cell] for mark in ",.")
+    return bool(commas) and not (points and (all(commas) or any(points)))
 
 
 def _is_numeric(cells: list[str]) -> bool:

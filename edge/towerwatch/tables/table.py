@@ -160,7 +160,7 @@ class Table:
     def _number(self, cell: str) -> float:
         if (truth := TRUTH.get(cell.strip().lower())) is not None:
             return truth
-        return float(cell.replace(",", ".") if self.decimal_comma else cell)
+        return float((cell.replace(",", ".") if self.decimal_comma else cell).replace("−", "-"))
 
 
 def _lacks_digits(lines: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """What holds for every format: damage never ends in a traceback, and length costs no memory."""
 
+import re
 import tracemalloc
 
 import pytest
@@ -54,7 +55,7 @@ def test_pure_garbage(tmp_path, start, garbage):
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_file_of_the_other_kind_is_refused(name, tmp_path):
     kind, path = make(name, tmp_path, 1)
-    with pytest.raises(InputError, match=path.name):
+    with pytest.raises(InputError, match=re.escape(path.name)):
         open_recorded((GazeSettings if kind is EegSettings else EegSettings)(source=str(path)))
 
 
@@ -62,6 +63,7 @@ def test_a_file_of_the_other_kind_is_refused(name, tmp_path):
 def test_a_longer_file_needs_no_more_memory_and_loses_nothing_between_chunks(name, tmp_path, monkeypatch):
     # Small chunks make a minute stand for hours.
     monkeypatch.setattr("towerwatch.tables.table._CHUNK_CHARACTERS", 4000)
+    monkeypatch.setattr("towerwatch.tables.layout._HEAD_CHARACTERS", 4000)
     monkeypatch.setattr(contents, "_HEAD_ROWS", 200)
     monkeypatch.setattr(stamps, "_REACH", 100)
     monkeypatch.setattr(edf, "_CHUNK_BYTES", 2000)

@@ -242,6 +242,19 @@ def test_radio_dropouts_of_any_length_and_number_shift_nothing(tmp_path, stretch
     np.testing.assert_allclose(times_s, true_s, atol=burst_s + 1e-6)
 
 
+@stories
+@given(st.lists(st.tuples(st.integers(3, 80), st.integers(4, 200)), min_size=1, max_size=10))
+def test_nor_do_they_without_a_counter_among_stamps_that_jitter(tmp_path, stretches):
+    steps = np.concatenate([[1] * 100, *([1 + lost] + [1] * kept for kept, lost in stretches), [1] * 60])
+    packets = np.cumsum(steps)
+    arrived_s = packets * 12 / 256 + np.random.default_rng(0).exponential(0.005, len(packets))
+    numbers = np.add.outer(12 * (packets - 1), np.arange(12)).ravel()
+    columns = [1.7e9 + np.repeat(arrived_s, 12).round(3), numbers]
+    times_s, samples_uv, _ = read_eeg(write_table(tmp_path / "a.csv", ["TimeStamp", "RAW_TP9"], columns))
+    np.testing.assert_array_equal(samples_uv[0], numbers)
+    np.testing.assert_allclose(times_s, numbers / 256, atol=0.08)
+
+
 def test_without_times_the_counter_places_the_gaps_and_a_garbled_count_makes_none(tmp_path):
     numbers = np.delete(np.arange(2400), np.r_[300:500, 900:1100, 1500:1510])
     counts = numbers % 256

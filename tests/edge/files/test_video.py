@@ -122,11 +122,14 @@ def test_ffmpeg_adds_no_line_to_a_refusal(tmp_path):
     assert_refused(run("replay", "--camera", path), "cut short")
 
 
-def test_a_bare_stream_is_not_played_at_a_guessed_rate(tmp_path):
-    picture = cv2.imencode(".jpg", np.zeros((48, 64), np.uint8))[1].tobytes()
-    (tmp_path / "dump.mjpeg").write_bytes(10 * picture)
-    with pytest.raises(InputError, match="holds no times"):
-        frames(tmp_path / "dump.mjpeg")
+@pytest.mark.parametrize("options", ["-f mjpeg", "-f h264 -pix_fmt yuv420p"])
+def test_a_bare_stream_is_not_played_at_a_guessed_rate_and_the_advice_works(tmp_path, options):
+    bare = ramp(tmp_path, *options.split(), name="dump")
+    with pytest.raises(InputError, match="holds no times") as refusal:
+        frames(bare)
+    advised = {"FPS": 5, "FILE": bare, "clip.mp4": tmp_path / "clip.mp4"}
+    timed = ffmpeg(*(advised.get(word, word) for word in str(refusal.value).split("`")[1].split()[1:]))
+    assert [frame.time_s for frame in frames(timed)] == pytest.approx(np.arange(10) / 5, abs=0.001)
 
 
 def test_other_files_are_refused(tmp_path):
