@@ -1,11 +1,14 @@
 """Video files, through FFmpeg."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, pairwise
+from math import nan
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.files.contents import Contents
@@ -13,6 +16,7 @@ from towerwatch.files.damage import CLOCK_JUMPS, CUT_END, Damage
 from towerwatch.files.stamps import LONGEST_GAP_S
 from towerwatch.samples import Frame
 from towerwatch.sensors.decoding import Grey, video_stream
+from towerwatch.sensors.jpeg import JpegDecoder
 from towerwatch.sensors.settings import CameraSettings
 
 # FFmpeg will also show a still, and draw a text file as if on a terminal.
@@ -20,6 +24,8 @@ _NOT_VIDEO = ("image2", "_pipe", "tty", "bin", "adf", "idf")
 # These hold no times. FFmpeg takes them for 25 fps, which would mistime every closure.
 _BARE_STREAMS = ("h264", "hevc", "mjpeg", "jpeg_pipe")
 _FALLBACK_FPS = 30
+_JPEG_START, _JPEG_END, _JPEG_PADDING = b"\xff\xd8", b"\xff\xd9", 1024
+_ROUNDING_LEVELS = 2
 # Containers round their length.
 _END_SLACK_S = 1.0
 
@@ -45,32 +51,64 @@ def read(path: Path, settings: CameraSettings, damage: Damage) -> Contents:
 
 def _frames(path: Path, aspect: float | None, damage: Damage) -> Iterator[Frame]:
     with video_stream(str(path.resolve())) as stream:
-        grey, period_s = Grey(stream, aspect), 1 / float(stream.guessed_rate or _FALLBACK_FPS)
-        time_s, before_s = -period_s, None
-        frames: Iterator[Any] = chain(_decoded(stream, damage), [None])
-        for frame, following in pairwise(frames):
-            stamp_s, after_s = frame.time or 0.0, (following or frame).time or 0.0
-            if following and before_s is not None and before_s < after_s and not before_s < stamp_s < after_s:
+        period_s = 1 / float(stream.guessed_rate or _FALLBACK_FPS)
+        time_s, before_s = -period_s, nan
+        pictures = chain(_pictures(stream, Grey(stream, aspect), damage), [Frame(nan, np.empty(0, np.uint8))])
+        for frame, following in pairwise(pictures):
+            stamp_s, after_s = frame.time_s, following.time_s
+            if before_s < after_s and not before_s < stamp_s < after_s:
                 stamp_s = (before_s + after_s) / 2
-            step_s = period_s if before_s is None else stamp_s - before_s
-            if not 0 < step_s <= LONGEST_GAP_S:
+            step_s = stamp_s - before_s
+            if step_s <= 0 or step_s > LONGEST_GAP_S:
                 damage.note(CLOCK_JUMPS, 1, f"from {time_s:.1f} s")
-                step_s = period_s
-            time_s, before_s = round(time_s + step_s, 9), stamp_s
-            yield Frame(time_s, grey(frame))
+            time_s += step_s if 0 < step_s <= LONGEST_GAP_S else period_s
+            before_s = stamp_s
+            yield frame.at(round(time_s, 9))
 
 
-def _decoded(stream: Any, damage: Damage) -> Iterator[Any]:
+def _pictures(stream: Any, grey: Grey, damage: Damage) -> Iterator[Frame]:
+    """With the file's own stamps, or NaN. A picture is made only if someone looks at it."""
+    # AVI holds only the order of decoding, from which FFmpeg guesses wrongly when each frame is shown.
+    tick, tick_s = "dts" if stream.container.format.name == "avi" else "pts", float(stream.time_base)
+    jpeg, tried = None, stream.codec_context.name != "mjpeg"
+
+    def stamp_s(item: Any) -> float:
+        return nan if (ticks := getattr(item, tick)) is None else float(ticks * tick_s)
+
+    for packet in _packets(stream, damage):
+        if jpeg and (data := bytes(packet)).startswith(_JPEG_START) and _JPEG_END in data[-_JPEG_PADDING:]:
+            yield Frame(stamp_s(packet), partial(jpeg, data))
+            continue
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            damage.note("damaged frames left out", 1)
+            continue
+        if frames and not tried:
+            jpeg, tried = _faster_decoder(packet, frames[0], grey), True
+        yield from (Frame(stamp_s(frame), partial(grey, frame)) for frame in frames)
+
+
+def _faster_decoder(packet: Any, frame: Any, grey: Grey) -> JpegDecoder | None:
+    """libjpeg knows nothing of fields, range, rotation or aspect, so it must give FFmpeg's picture."""
+    expected = grey(frame)
+    image = (jpeg := JpegDecoder(frame.height, frame.width))(bytes(packet))
+    agrees = image.shape == expected.shape and np.abs(image.astype(int) - expected).max() <= _ROUNDING_LEVELS
+    return jpeg if agrees and not frame.rotation else None
+
+
+def _packets(stream: Any, damage: Damage) -> Iterator[Any]:
     container, reached_s = stream.container, 0.0
     try:
         # Every track is walked, since sound may outlast the picture.
         for packet in container.demux():
             if packet.pts is not None:
-                reached_s = max(reached_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            try:
-                yield from packet.decode() if packet.stream is stream else ()
-            except av.FFmpegError:
-                damage.note("damaged frames left out", 1)
+                base = packet.time_base
+                reached_s = max(
+                    reached_s, (packet.pts + (packet.duration or 0)) * base.numerator / base.denominator
+                )
+            if packet.stream is stream:
+                yield packet
     except (av.FFmpegError, IndexError):
         damage.note(CUT_END)
     start_s, stated_s = ((value or 0) / av.time_base for value in (container.start_time, container.duration))

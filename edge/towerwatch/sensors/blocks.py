@@ -40,5 +40,5 @@ def at_most(block: Block, length_s: float) -> Iterator[Block]:
 
 def delayed(sample: Sample, by_s: float) -> Sample:
     if isinstance(sample, Frame):
-        return Frame(sample.time_s + by_s, sample.image)
+        return sample.at(sample.time_s + by_s)
     return replace(sample, times_s=sample.times_s + by_s)

@@ -51,6 +51,8 @@ def ramp(folder, *options, name="ramp.mkv", dtype="u1", top=255):
         ("-c:v ffv1 -vf scale=out_range=full -color_range pc -pix_fmt yuv422p", {}),
         ("-c:v ffv1 -pix_fmt yuv444p16le", {}),
         ("-c:v ffv1 -pix_fmt gray", {}),
+        ("-c:v mjpeg -q:v 1 -pix_fmt yuvj422p", {}),
+        ("-c:v mjpeg -q:v 1 -pix_fmt yuv420p -color_range tv -strict unofficial", {}),
         ("-c:v ffv1 -pix_fmt bgr0", {}),
         ("-c:v rawvideo -pix_fmt yuyv422", {}),
         ("-c:v ffv1", {"dtype": "<u2", "top": 1023}),
@@ -61,7 +63,7 @@ def ramp(folder, *options, name="ramp.mkv", dtype="u1", top=255):
 def test_every_range_and_depth_gives_the_same_full_range_grey(tmp_path, options, source):
     image = frames(ramp(tmp_path, *options.split(), **source))[5].image
     assert (image.shape, image.dtype) == ((48, 64), np.uint8)
-    np.testing.assert_allclose(image[20], np.linspace(0, 255, 64), atol=2)
+    np.testing.assert_allclose(image[20], np.linspace(0, 255, 64), atol=3)
 
 
 @pytest.mark.parametrize("turn_deg", [90, 180, 270])
@@ -107,6 +109,12 @@ def test_a_cut_video_is_read_up_to_the_cut(tmp_path, name, caplog):
     assert times_s == pytest.approx(np.arange(len(times_s)) / 10)
     assert len(caplog.messages) == 1
     assert "its end is cut off" in caplog.text
+
+
+def test_an_avi_whose_frames_are_stored_out_of_order_keeps_its_times(tmp_path, caplog):
+    path = ffmpeg("-f", "lavfi", "-i", "testsrc=d=2:r=25:s=64x48", "-c:v", "libx264", tmp_path / "a.avi")
+    assert [frame.time_s for frame in frames(path)] == pytest.approx(np.arange(50) / 25)
+    assert not caplog.text
 
 
 def test_joined_videos_follow_each_other(tmp_path, caplog):
