@@ -229,8 +229,10 @@ failures() { sed -nE 's/^([^ ]+: )FAIL  (.{18}).*/\1\2/p' <<<"$1" | sed 's/ *$//
 
 # Type=notify: this returns when the loop is running, or has failed to.
 start_services() {
-  local name
-  for name in $(enabled_consoles); do systemctl "$1" "towerwatch@$name" || return; done
+  local names
+  mapfile -t names < <(enabled_consoles)
+  names=("${names[@]/#/towerwatch@}")
+  if [[ $1 == restart ]]; then systemctl restart 'towerwatch@*' "${names[@]}"; else systemctl start "${names[@]}"; fi
 }
 
 put_back() {
