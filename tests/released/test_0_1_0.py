@@ -33,9 +33,7 @@ def changes(states):
 @pytest.mark.parametrize("name", ["camera.mcap", "signals.mcap"])
 def test_a_recording_replays_to_the_alarms_that_it_holds(name, tmp_path):
     stored = [
-        entry["payload"]
-        for entry in Recording(SAMPLES / name).read([], messages=True)
-        if entry["name"] == "state"
+        entry.payload for entry in Recording(SAMPLES / name).read([], messages=True) if entry.name == "state"
     ]
     result = run("replay", SAMPLES / name, "--json", "--set", "policy.microsleeps=1")
     replayed = payloads(result.stdout.splitlines(), "state")

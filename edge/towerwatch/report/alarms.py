@@ -5,7 +5,7 @@ from typing import Any
 
 
 @dataclass
-class Alarm:
+class LoggedAlarm:
     id: str
     category: str
     subject: str
@@ -16,10 +16,10 @@ class Alarm:
     ended_by: str = ""
 
 
-def follow_alarm(alarms: dict[str, Alarm], time_s: float, event: dict[str, Any]) -> Alarm | None:
+def follow_alarm(alarms: dict[str, LoggedAlarm], time_s: float, event: dict[str, Any]) -> LoggedAlarm | None:
     """Returns the event's alarm, unless that was raised before the recording began."""
     if event["phase"] == "raised":
-        alarms[event["id"]] = Alarm(event["id"], event["category"], event["subject"], time_s)
+        alarms[event["id"]] = LoggedAlarm(event["id"], event["category"], event["subject"], time_s)
     if alarm := alarms.get(event["id"]):
         if event["phase"] == "cleared":
             alarm.end_s, alarm.ended_by = time_s, ", ".join(event["reasons"])

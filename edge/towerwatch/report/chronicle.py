@@ -12,7 +12,7 @@ from towerwatch.judgement.notice import Notice
 from towerwatch.messages import Activity, Command
 from towerwatch.recording.entries import FacePicture
 from towerwatch.recording.reader import Published, Recording
-from towerwatch.report.alarms import Alarm, follow_alarm
+from towerwatch.report.alarms import LoggedAlarm, follow_alarm
 from towerwatch.samples import Floats
 from towerwatch.signals.windows import WINDOW_S, Window
 
@@ -23,7 +23,7 @@ Payload = dict[str, Any]
 class Chronicle:
     feature_names: tuple[str, ...]
     states: list[Payload] = field(default_factory=list)
-    alarms: dict[str, Alarm] = field(default_factory=dict)
+    alarms: dict[str, LoggedAlarm] = field(default_factory=dict)
     faces: dict[str, bytes] = field(default_factory=dict)
     """At each alarm, by its id."""
     closures_s: dict[float, float] = field(default_factory=dict)

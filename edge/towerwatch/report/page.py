@@ -8,7 +8,7 @@ from towerwatch.config import validate_console
 from towerwatch.recording.format import Header
 from towerwatch.recording.reader import Recording
 from towerwatch.report import markup
-from towerwatch.report.alarms import Alarm
+from towerwatch.report.alarms import LoggedAlarm
 from towerwatch.report.chronicle import Chronicle
 from towerwatch.report.lanes import describe_command, draw_lanes
 from towerwatch.report.markup import Html, clock, html, key, row, table
@@ -57,7 +57,7 @@ def _totals(chronicle: Chronicle) -> Html:
 
 
 def _alarm_table(chronicle: Chronicle, category: str) -> Html:
-    def line(alarm: Alarm) -> Html:
+    def line(alarm: LoggedAlarm) -> Html:
         end_s = chronicle.duration_s if alarm.end_s is None else alarm.end_s
         cells = [clock(alarm.start_s), clock(end_s - alarm.start_s)]
         cells += [", ".join(alarm.reasons), alarm.ended_by or "still open"]

@@ -17,7 +17,7 @@ _Rows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SheetRow:
     path: Path
     line: int
     titles: Mapping[str, str]
@@ -44,7 +44,7 @@ class Row:
 
 def read_sheet(
     path: Path, what: str, columns: Mapping[str, Collection[str]], forms: Sequence[Collection[str]]
-) -> Iterator[Row]:
+) -> Iterator[SheetRow]:
     """`columns` gives each column's spellings. The header must hold all the columns of one of `forms`."""
     meanings = {_plain(spelling): name for name, spellings in columns.items() for spelling in spellings}
 
@@ -69,7 +69,7 @@ def read_sheet(
         if line > MAX_ROWS:
             raise InputError(f"{what} {path} has over {MAX_ROWS:,} rows; remove those that are not needed")
         if any(cells):
-            yield Row(path, line, titles, {name: cells[place] for name, place in places.items()})
+            yield SheetRow(path, line, titles, {name: cells[place] for name, place in places.items()})
 
 
 def _plain(title: str) -> str:

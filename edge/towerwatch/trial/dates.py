@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dateutil import parser, tz
 
 from towerwatch.errors import InputError
-from towerwatch.tables.sheet import Row
+from towerwatch.tables.sheet import SheetRow
 
 _DAY_S = 86_400.0
 _NO_DATE = datetime(4, 1, 1)
@@ -37,7 +37,9 @@ class Calendar:
     last_s: float
     """The recordings' span, which tells 4 January from 1 April."""
 
-    def times_s(self, rows: Sequence[Row], column: str, dates: Sequence[str] | None = None) -> list[float]:
+    def times_s(
+        self, rows: Sequence[SheetRow], column: str, dates: Sequence[str] | None = None
+    ) -> list[float]:
         """A cell without a date takes its row's `date`, or its entry of `dates`."""
         dates = dates or [row.cells.get("date", "") for row in rows]
         readings = [
@@ -51,7 +53,7 @@ class Calendar:
                     raise row.problem(column, "may have its day or its month first; write it as 2027-01-31")
         return readings[inside[1] > inside[0]]
 
-    def _read(self, row: Row, column: str, date: str, day_first: bool) -> float:
+    def _read(self, row: SheetRow, column: str, date: str, day_first: bool) -> float:
         text = _CLOCK.sub(r"\1:\2\3", cell) if _CLOCK.fullmatch(cell := row.text(column)) else cell
         day = _parse(date, _NO_DATE, day_first) if date else _NO_DATE
         if date and day.year == _NO_DATE.year:

@@ -15,7 +15,7 @@ from towerwatch.judgement.notice import Notice
 from towerwatch.messages import Close, Command, Handover, Rating
 from towerwatch.recording.format import INPUTS, Header
 from towerwatch.recording.reader import Batch, Recording
-from towerwatch.report.alarms import Alarm
+from towerwatch.report.alarms import LoggedAlarm
 from towerwatch.runtime.replay import RecordingReplay, recorded_config
 from towerwatch.trial import traces
 from towerwatch.trial.log import Log, LogKeeper
@@ -95,12 +95,12 @@ class _Tracer:
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._due: deque[tuple[float, str, Alarm]] = deque()
+        self._due: deque[tuple[float, str, LoggedAlarm]] = deque()
         self._traced: set[tuple[str, str]] = set()
         self.by_alarm: dict[str, list[traces.Trace]] = {}
         self.recent: deque[Batch] = deque(maxlen=_BATCHES_IN_A_TRACE)
 
-    def follow(self, name: str, said: dict[str, Any], alarms: dict[str, Alarm]) -> None:
+    def follow(self, name: str, said: dict[str, Any], alarms: dict[str, LoggedAlarm]) -> None:
         """An alarm is traced when it is raised, and again at its first sleep if that comes later."""
         if name == "event" and said["category"] == "fatigue" and said["phase"] != "cleared":
             alarm = alarms.get(said["id"])

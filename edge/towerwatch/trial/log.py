@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, TypeAdapter
 
 from towerwatch.judgement.settings import PolicySettings
 from towerwatch.messages import STATE_VALID_FOR_S, Event, Message, State, StateName
-from towerwatch.report.alarms import Alarm, follow_alarm
+from towerwatch.report.alarms import LoggedAlarm, follow_alarm
 from towerwatch.samples import Floats
 
 STATES: tuple[str, ...] = get_args(StateName)
@@ -29,7 +29,7 @@ class Log:
     """Times are seconds since 1970, by the box's clock."""
 
     moments: Moments
-    alarms: list[Alarm]
+    alarms: list[LoggedAlarm]
 
     @classmethod
     def joined(cls, logs: Iterable["Log"]) -> "Log":
@@ -45,7 +45,7 @@ class LogKeeper:
         self._policy = policy
         self._rows = array("d")
         self._raised = 0
-        self.alarms: dict[str, Alarm] = {}
+        self.alarms: dict[str, LoggedAlarm] = {}
 
     def publish(self, message: Message) -> None:
         if isinstance(message, State | Event):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from towerwatch.errors import InputError
 from towerwatch.ratings import SCALES, TimedRating
-from towerwatch.tables.sheet import Row, read_sheet
+from towerwatch.tables.sheet import SheetRow, read_sheet
 from towerwatch.trial.dates import Calendar
 
 _SHARED = {
@@ -70,7 +70,7 @@ def read_ratings(path: Path, calendar: Calendar) -> Iterator[SheetRating]:
         )
 
 
-def _scale_of(row: Row) -> str:
+def _scale_of(row: SheetRow) -> str:
     said = re.sub(r"[\W_]+", " ", row.cells.get("scale", "").lower())
     for scale, names in _SCALE_NAMES.items():
         if said in names:
@@ -84,7 +84,7 @@ def read_roster(path: Path, calendar: Calendar, consoles: Collection[str]) -> li
     rows = list(read_sheet(path, "roster", _SHARED | spans, [form]))
     starts_s = calendar.times_s(rows, "start")
     days = [row.cells.get("date") or str(_day(s, calendar)) for row, s in zip(rows, starts_s, strict=True)]
-    duties: dict[Duty, Row] = {}
+    duties: dict[Duty, SheetRow] = {}
     for row, start_s, end_s in zip(rows, starts_s, calendar.times_s(rows, "end", days), strict=True):
         # A night's duty ends on the next day.
         if end_s < start_s:

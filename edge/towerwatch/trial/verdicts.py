@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from towerwatch.errors import InputError
-from towerwatch.report.alarms import Alarm
+from towerwatch.report.alarms import LoggedAlarm
 from towerwatch.trial.sheets import AlarmVerdict
 from towerwatch.trial.turns import Turn
 from towerwatch.trial.validation import rated_as, spans_of
@@ -17,7 +17,7 @@ _NOTED_WITHIN_S = 300.0
 
 @dataclass
 class Case:
-    alarm: Alarm
+    alarm: LoggedAlarm
     turn: Turn
     rated: str | None
     """`rested` or `drowsy`, if a rating describes that moment."""

@@ -44,7 +44,7 @@ class Movement:
         return movement
 
 
-class Mouth:
+class MouthChanges:
     def __init__(self) -> None:
         self._usual = np.zeros(_SIDE * _SIDE)
         self._seen_s = -math.inf

@@ -13,7 +13,7 @@ from towerwatch.samples import Floats, Image
 from towerwatch.vision.face import Face
 from towerwatch.vision.grey_net import load_net
 from towerwatch.vision.patches import Square, cut, grey, stretched
-from towerwatch.vision.seat import Seat
+from towerwatch.vision.seat import SeatPlace
 
 _SURELY_PERSON, PLAIN_SHARE = 0.8, 0.1
 # BlazeFace answers for each cell of two grids, two and six times over.
@@ -45,7 +45,7 @@ class FigureFinder:
     def expect_someone(self) -> None:
         self._expected = True
 
-    def look(self, image: Image, seat: Seat, ignoring: Face | None = None) -> Figure:
+    def look(self, image: Image, seat: SeatPlace, ignoring: Face | None = None) -> Figure:
         left, top, right, bottom = seat.bounds_px(image)
         size_px = (self._person.width_px, self._person.height_px)
         # Stretched to the net's shape: with bars beside it, the net loses a bowed head.

@@ -8,7 +8,7 @@ from typing import Any
 from towerwatch.measures import Measures
 from towerwatch.samples import Frame
 from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT
-from towerwatch.vision.changes import Mouth, Movement, Snapshot
+from towerwatch.vision.changes import MouthChanges, Movement, Snapshot
 from towerwatch.vision.classifier import EyeClassifier
 from towerwatch.vision.eyes import Eye, look_at_eyes
 from towerwatch.vision.face import Face
@@ -29,7 +29,7 @@ _STEADY_LOG_ODDS = 1.0
 class FrameReader:
     def __init__(self, model: Path | None = None, seat: Region | None = None) -> None:
         self._classifier, self._tracker = EyeClassifier(model), FaceTracker(seat)
-        self._repeats, self._lamp, self._movement, self._mouth = Repeats(), Lamp(), Movement(), Mouth()
+        self._repeats, self._lamp, self._movement, self._mouth = Repeats(), Lamp(), Movement(), MouthChanges()
         self._eyes: list[Eye] = []
         self._outline: Snapshot | None = None
         self._eyes_open_s = self._mesh_s = self._changes_s = -math.inf

@@ -23,7 +23,7 @@ _SETTLED_MOVES, _FORGET_AFTER_S = 50, 120.0
 _NEIGHBOUR_STAYS_S = 30.0
 
 
-class Seat:
+class SeatPlace:
     def __init__(self, region: Region | None) -> None:
         self._region = region
         self._neighbours: list[Face] = []

@@ -13,7 +13,7 @@ from towerwatch.vision.figure import PLAIN_SHARE, Figure, FigureFinder
 from towerwatch.vision.mesh import MeshNet
 from towerwatch.vision.patches import Square
 from towerwatch.vision.search import Search
-from towerwatch.vision.seat import BACKGROUND_SCALE, Region, Seat
+from towerwatch.vision.seat import BACKGROUND_SCALE, Region, SeatPlace
 from towerwatch.vision.template import Template
 
 # The template leaves out the face's outline, and with it the background.
@@ -26,7 +26,7 @@ _RIVAL_EVERY_S = 2.0
 class FaceTracker:
     def __init__(self, seat: Region | None = None) -> None:
         self._cascade, self._figures, self.mesh = Cascade(), FigureFinder(), MeshNet()
-        self._search, self._seat = Search(self._cascade), Seat(seat)
+        self._search, self._seat = Search(self._cascade), SeatPlace(seat)
         self._template: Template | None = None
         self.confirmed_s = self._rival_s = -math.inf
         self.last: Face | None = None

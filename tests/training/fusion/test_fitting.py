@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from sklearn.metrics import roc_auc_score
 
 from tests.support.fusion import made_up
@@ -91,7 +90,7 @@ def test_a_checkpoint_comes_back_whole_or_is_refused(site, tmp_path):
     )
 
     whole = path.read_bytes()
-    torch.save({**torch.load(path), "towerwatch_fusion_checkpoint": 2}, path)
+    path.write_bytes(whole.replace(b'"towerwatch_fusion":"2"', b'"towerwatch_fusion":"3"'))
     with pytest.raises(InputError, match="newer"):
         load_checkpoint(path)
     for damaged in (whole[:9000], b"person,eeg\n", pickle.dumps(range(3))):

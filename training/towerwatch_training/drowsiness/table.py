@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from towerwatch.drowsiness.model import WINDOW_BLINKS, signs
 from towerwatch.errors import InputError
 from towerwatch.samples import Floats
-from towerwatch.tables.sheet import Row, read_sheet
+from towerwatch.tables.sheet import SheetRow, read_sheet
 
 STATES = ("alert", "low_vigilance", "drowsy")
 _MEASURES = ("amplitude_z", "duration_z", "opening_speed_z")
@@ -31,7 +31,7 @@ class Session:
 def read_sessions(path: Path) -> list[Session]:
     """Without a `fold` column, each person is a fold."""
     columns = {name: (name,) for name in (*_REQUIRED, "fold", "blink")}
-    rows: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+    rows: defaultdict[tuple[str, str], list[SheetRow]] = defaultdict(list)
     folds: dict[str, str] = {}
     for row in read_sheet(path, "table of blinks", columns, [_REQUIRED]):
         person, state = row.text("person").casefold(), re.sub(r"[\s-]+", "_", row.text("state").casefold())
@@ -49,7 +49,7 @@ def read_sessions(path: Path) -> list[Session]:
     ]
 
 
-def _running_signs(rows: list[Row]) -> Floats:
+def _running_signs(rows: list[SheetRow]) -> Floats:
     if "blink" in rows[0].cells:
         rows = sorted(rows, key=lambda row: row.number("blink"))
     z_scores = np.array([[row.number(name) for name in _MEASURES] for row in rows])

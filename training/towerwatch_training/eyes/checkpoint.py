@@ -1,16 +1,13 @@
-"""Float weights and how they came to be, as safetensors: loading one runs no code."""
+"""Float weights and how they came to be."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-
-from towerwatch.errors import InputError, require_file
 from towerwatch.strict import StrictModel
 from towerwatch.vision.classifier import BUNDLED_MODEL
 from towerwatch_training.eyes.network import Dfnn
 from towerwatch_training.eyes.settings import SHIPPED, Size
+from towerwatch_training.weights_file import read_weights, refusing_damage, write_weights
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
@@ -43,25 +40,16 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         header = _Header(size=self.network.size, history=self.history)
-        metadata = {"towerwatch_eyes": str(FORMAT_VERSION), "header": header.model_dump_json()}
-        path.write_bytes(save(self.network.state_dict(), metadata))
+        write_weights(path, "eyes", FORMAT_VERSION, header.model_dump_json(), self.network.state_dict())
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
     """`path` may also be the word `shipped`."""
     if path == SHIPPED:
         path = BUNDLED_MODEL.with_suffix(SUFFIX)
-    require_file(path, "checkpoint")
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            if int(metadata["towerwatch_eyes"]) > FORMAT_VERSION:
-                raise InputError(f"checkpoint {path} was made by a newer towerwatch; upgrade to read it")
-            header = _Header.model_validate_json(metadata["header"])
-            network = Dfnn(header.size).eval()
-            network.load_state_dict({name: file.get_tensor(name) for name in network.state_dict()})
-    except (SafetensorError, KeyError, ValueError, RuntimeError):
-        raise InputError(
-            f"{path} is not a whole eye checkpoint; name a {SUFFIX} file from `towerwatch-train eyes`"
-        ) from None
+    with refusing_damage(path, "eyes"):
+        text, weights = read_weights(path, "eyes", FORMAT_VERSION)
+        header = _Header.model_validate_json(text)
+        network = Dfnn(header.size).eval()
+        network.load_state_dict(weights)
     return Checkpoint(network, header.history)

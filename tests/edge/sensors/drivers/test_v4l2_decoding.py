@@ -16,8 +16,10 @@ def test_colour_formats_come_as_full_range_grey(monkeypatch):
             assert np.abs(sensor.next_sample().image.astype(int) - RAMP).max() <= 2
 
 
-def test_a_broken_frame_repeats_the_last_good_one():
+def test_a_broken_frame_repeats_the_last_good_one_in_silence(capfd):
     decode = JpegDecoder(48, 64)
     assert decode(b"").shape == (48, 64)
     good = decode(JPEG)
     assert np.array_equal(decode(b"\xff\xd8 broken"), good) and good.max() > 240
+    padded = JPEG.tobytes()[:-2] + bytes(40) + JPEG.tobytes()[-2:]
+    assert np.array_equal(JpegDecoder(48, 64)(padded), good) and not capfd.readouterr().err
