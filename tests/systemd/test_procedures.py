@@ -18,8 +18,9 @@ from tests.support.certificates import Authority
 from tests.support.commands import run, wait_until
 from tests.support.console import running_console
 from tests.support.fake_serial import FakeSerialTracker
-from tests.support.feed import publisher
+from tests.support.feed import publisher, state
 from tests.systemd.test_bundle import install, make_bundle
+from towerwatch.bus import uplink
 from towerwatch.check.broker import probe_broker
 from towerwatch.cli.site import site as site_commands
 from towerwatch.config import load_console
@@ -132,17 +133,20 @@ def test_a_sleep_arrives_after_a_renewal_under_a_running_console_and_a_restart_o
 
 
 @pytest.mark.parametrize("slip", ["the key was forgotten", "another authority signed it"])
-def test_a_renewal_that_went_wrong_is_an_alarm_and_costs_no_feed(desk, tmp_path, slip):
+def test_a_renewal_that_went_wrong_is_an_alarm_and_costs_no_feed(desk, tmp_path, slip, monkeypatch):
+    monkeypatch.setattr(uplink, "_REVIEW_LOGIN_EVERY_S", 0.2)
     with desk.broker() as broker, publisher(desk.url, tmp_path, **desk.login("c1")) as console:
         wait_until(lambda: console.connected)
         certificate, key = Authority(tmp_path).issue("c1")
         for path in (certificate,) if "key" in slip else (certificate, key):
             shutil.copy(path, desk.credentials)
+        wait_until(lambda: console.publish(state()) or console.faults["login_unusable"])
         broker.kill()
         wait_until(lambda: not console.connected)
         broker.start()
         wait_until(lambda: console.connected)
-        assert console.faults["login_unusable"]
+        desk.site("issue", "--renew")
+        wait_until(lambda: console.publish(state()) or not console.faults["login_unusable"])
 
 
 def test_revoking_shuts_out_each_certificate_of_that_holder_even_under_an_authority_from_openssl(

@@ -29,7 +29,7 @@ class Order(_FromSupervisor):
     controller: Identifier | None = None
 
 
-class Verdict(_FromSupervisor):
+class AlarmVerdict(_FromSupervisor):
     alarm_id: str = Field(min_length=1, max_length=256)
     true: bool
     note: str = Field(default="", max_length=1000)
@@ -58,7 +58,7 @@ def carry_out(feed: Feed, order: Order) -> str:
     return f"{order.console} took the acknowledgement"
 
 
-def give_verdict(feed: Feed, verdict: Verdict) -> str:
+def give_verdict(feed: Feed, verdict: AlarmVerdict) -> str:
     what = str(verdict.true).lower()
     alarm = {"site": verdict.site, "console": verdict.console, "kind": "event", "alarm_id": verdict.alarm_id}
     events = list(feed.history.entries(alarm, limit=1))

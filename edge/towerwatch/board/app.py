@@ -20,7 +20,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from towerwatch.board.actions import Order, Verdict, carry_out, give_verdict
+from towerwatch.board.actions import Order, AlarmVerdict, carry_out, give_verdict
 from towerwatch.board.exports import Metrics, csv_parts
 from towerwatch.board.feed import Feed, Picture
 from towerwatch.errors import InputError
@@ -119,7 +119,7 @@ def board_app(feed: Feed) -> ASGIApp:
         Route("/timeline", timeline),
         Route("/metrics", metrics),
         Route("/command", action(Order, carry_out), methods=["POST"]),
-        Route("/verdict", action(Verdict, give_verdict), methods=["POST"]),
+        Route("/verdict", action(AlarmVerdict, give_verdict), methods=["POST"]),
         WebSocketRoute("/live", live),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]

@@ -17,7 +17,7 @@ from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.subscriber import Subscriber
 from towerwatch.fleet.heard import HeardAudit, HeardEvent
-from towerwatch.fleet.roster import MAX_PAYLOAD_BYTES, Alarm, Roster, Row
+from towerwatch.fleet.roster import MAX_PAYLOAD_BYTES, KnownAlarm, Roster, ConsoleRow
 from towerwatch.messages import topic
 
 # States are not queued for an absent board, which would take them for live ones.
@@ -34,7 +34,7 @@ class Picture:
     drawn_s: float = 0.0
     tiles: dict[str, Tile] = field(default_factory=dict)
     """By `SITE/CONSOLE`, worst first."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[ConsoleRow] = field(default_factory=list)
     broker_problem: str | None = "connecting"
     notice: str | None = None
     """Trouble that leaves the tiles true: with the history, or with one broker of two."""
@@ -49,7 +49,7 @@ class Feed:
         for alarm_site, console, alarm in history.open_alarms():
             self._roster.recall(alarm_site, console, alarm)
         self._shown: defaultdict[tuple[str, str], Shown] = defaultdict(Shown)
-        self._saved_alarms: dict[tuple[str, str], tuple[Alarm, ...]] = {}
+        self._saved_alarms: dict[tuple[str, str], tuple[KnownAlarm, ...]] = {}
         self._log = QuietLog()
         topics = {topic(site, "+", name): qos for name, qos in _QOS_BY_TOPIC.items()}
         self._subscriber = Subscriber(broker, topics, self._take, f"towerwatch-board-{history.session}")

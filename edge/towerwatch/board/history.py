@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from towerwatch.errors import InputError
-from towerwatch.fleet.roster import Alarm
+from towerwatch.fleet.roster import KnownAlarm
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x74776264
@@ -121,7 +121,7 @@ class History:
     def note_statuses(self, changes: Sequence[tuple[str, str, float, str]]) -> None:
         self._write("INSERT OR REPLACE INTO statuses VALUES (?, ?, ?, ?)", changes)
 
-    def note_open_alarms(self, by_console: dict[tuple[str, str], tuple[Alarm, ...]]) -> None:
+    def note_open_alarms(self, by_console: dict[tuple[str, str], tuple[KnownAlarm, ...]]) -> None:
         rows = [
             (*key, alarm.subject, alarm.id, alarm.severity, ",".join(alarm.reasons), alarm.acknowledged)
             for key, alarms in by_console.items()
@@ -136,10 +136,10 @@ class History:
         for table, column in (("entries", "heard_s"), ("statuses", "time_s")):
             self._write(f"DELETE FROM {table} WHERE {column} < ?", [(time.time() - self._retention_s,)])
 
-    def open_alarms(self) -> Iterator[tuple[str, str, Alarm]]:
+    def open_alarms(self) -> Iterator[tuple[str, str, KnownAlarm]]:
         for row in self._read("SELECT * FROM open_alarms"):
             reasons = tuple(filter(None, row["reasons"].split(",")))
-            alarm = Alarm(row["id"], row["subject"], row["severity"], reasons, bool(row["acknowledged"]))
+            alarm = KnownAlarm(row["id"], row["subject"], row["severity"], reasons, bool(row["acknowledged"]))
             yield row["site"], row["console"], alarm
 
     def entries(self, wanted: dict[str, Any], limit: int = -1) -> Iterator[dict[str, Any]]:

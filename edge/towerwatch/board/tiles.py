@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from towerwatch.bus.quiet_log import excerpt
-from towerwatch.fleet.roster import Row
+from towerwatch.fleet.roster import ConsoleRow
 from towerwatch.messages import STATE_VALID_FOR_S
 
 BOX = "box"
@@ -31,7 +31,7 @@ class Shown:
     trend: deque[float | None] = field(default_factory=lambda: deque(maxlen=_TREND_POINTS))
     trend_s: float = 0.0
 
-    def follow(self, row: Row, wall_s: float) -> bool:
+    def follow(self, row: ConsoleRow, wall_s: float) -> bool:
         """Returns whether the tile's headline has changed."""
         if wall_s - self.trend_s >= _TREND_PERIOD_S and (self.trend or row.status not in SILENT):
             self.trend_s = wall_s
@@ -43,7 +43,7 @@ class Shown:
         self.status, self.worst, self.since_s = row.status, row.worst, wall_s
         return True
 
-    def tile(self, row: Row, listened_s: float) -> Tile:
+    def tile(self, row: ConsoleRow, listened_s: float) -> Tile:
         state = row.state if row.state and row.state.state == row.status else None
         alarms = [
             {

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from towerwatch.bus.connection import BrokerConnection, BrokerError
+from towerwatch.bus.connection import BrokerConnection, BrokerError, visitor_id
 from towerwatch.bus.login import Login, read_login
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.settings import BrokerSettings
@@ -49,14 +49,12 @@ class BrokerLine(threading.Thread):
         return (self._on_disk.expiries_s if self._on_disk else {}) | self._broker_expiry_s
 
     def review_login(self) -> None:
-        try:
-            login = read_login(self._settings, self._on_disk)
-        except InputError as error:
-            self._warn(str(error), unless=self._file_problem)
-            self._file_problem = str(error)
+        """While connected: changed files are tried out now, and not when every box reconnects at once."""
+        self._read_files()
+        if self._file_problem or self._on_disk is self._accepted:
+            self._refusal = None
         else:
-            self._refusal = self._refusal if login is self._on_disk else None
-            self._on_disk, self._file_problem = login, None
+            threading.Thread(target=self._try_out, args=(self._on_disk,), daemon=True).start()
 
     def run(self) -> None:
         pause_s = _FIRST_PAUSE_S
@@ -82,21 +80,35 @@ class BrokerLine(threading.Thread):
 
     def _connect(self) -> BrokerConnection:
         """A renewal that went wrong must not cost the feed, so the last login that worked stands in."""
-        self.review_login()
+        self._read_files()
         try:
             if self._file_problem:
                 raise BrokerError(self._file_problem)
             connection = self._open(self._on_disk)
-        except BrokerError as error:
+        except BrokerError:
             if self._accepted and (self._file_problem or self._accepted is not self._on_disk):
                 with suppress(BrokerError):
-                    connection = self._open(self._accepted)
-                    self._refusal = None if self._file_problem else str(error)
-                    self._warn(f"the login from before the last change stands in, as {error}")
-                    return connection
+                    return self._open(self._accepted)
             raise
         self._accepted, self._refusal = self._on_disk, None
         return connection
+
+    def _read_files(self) -> None:
+        try:
+            self._on_disk, self._file_problem = read_login(self._settings, self._on_disk), None
+        except InputError as error:
+            self._warn(str(error), unless=self._file_problem)
+            self._file_problem = str(error)
+
+    def _try_out(self, login: Login) -> None:
+        try:
+            with BrokerConnection(self._settings, visitor_id("renewal"), login=login) as connection:
+                connection.say_goodbye()
+            self._accepted, self._refusal = login, None
+        except BrokerError as error:
+            refusal = f"the changed login does not work, so the one before stands in: {error}"
+            self._warn(refusal, unless=self._refusal)
+            self._refusal = refusal
 
     def _warn(self, text: str, unless: str | None = None) -> None:
         if self._log and text != unless and not self.stopping.is_set():

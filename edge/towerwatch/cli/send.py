@@ -47,6 +47,7 @@ def send(
 
     A console on this machine needs no broker. For example: send rating 5 --scale kss
     """
+    from towerwatch.bus.login import read_login
     from towerwatch.bus.send import not_running_here, send_locally, send_through_broker
     from towerwatch.config import SiteFile
 
@@ -61,11 +62,16 @@ def send(
     ]
 
     def deliver(target: "ConsoleConfig") -> None:
-        if broker is not None or not send_locally(command, target.folder, _LOCAL_TIMEOUT_S):
-            if target.broker is None:
-                problem = not_running_here(target.folder)
-                raise InputError(f"not delivered: {problem}; start it, or give --broker or --console")
-            send_through_broker(command, target.broker, target.site, target.console)
+        if broker is None and send_locally(command, target.folder, _LOCAL_TIMEOUT_S):
+            return
+        not_here = f"not delivered: {not_running_here(target.folder)}; start it"
+        if target.broker is None:
+            raise InputError(f"{not_here}, or give --broker or --console")
+        try:
+            read_login(target.broker)
+        except InputError as error:
+            raise InputError(str(error) if broker else f"{not_here}. For the broker, {error}") from None
+        send_through_broker(command, target.broker, target.site, target.console)
 
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         for target, sent in [(target, threads.submit(deliver, target)) for target in targets]:

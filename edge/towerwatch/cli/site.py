@@ -16,7 +16,7 @@ site = new_app("Look after every box of a site file: certificates, changes, heal
 SiteOption = Annotated[Path, typer.Option("--config", metavar="FILE", help="The site file.")]
 _OTHER_HOLDERS = ("broker", "supervisor", "alarm-system")
 _INSTALLED_BUT_FAILING, _UNREACHABLE = 1, 255
-_TO_BROKERS = "Copy {} to each broker and restart it"
+_TO_BROKERS = "Copy ca.pem, broker.pem, broker.key and revoked.crl to each broker, and restart it"
 
 
 def _checked(config: Path) -> "SiteFile":
@@ -53,7 +53,7 @@ def issue(
     for name in due:
         print(f"{folder / name}.pem is valid until {authority.issue(name, holders[name]):%Y-%m-%d}")
     if "broker" in due:
-        print(_TO_BROKERS.format("ca.pem, broker.pem, broker.key and revoked.crl"))
+        print(_TO_BROKERS)
     print("`towerwatch site push` takes the consoles' to their boxes" if due else "No certificate is due")
 
 
@@ -65,7 +65,8 @@ def revoke(
     from towerwatch.fleet.authority import Authority
     from towerwatch.fleet.upkeep import CREDENTIALS
 
-    print(_TO_BROKERS.format(Authority(config.with_name(CREDENTIALS)).revoke(name)))
+    Authority(config.with_name(CREDENTIALS)).revoke(name)
+    print(_TO_BROKERS)
 
 
 @site.command()

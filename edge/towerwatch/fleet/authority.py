@@ -73,8 +73,8 @@ class Authority:
         self._save_key(name, key)
         return self._sign(name, _named(name), key, _HOLDERS_LIFE, rights).not_valid_after_utc
 
-    def revoke(self, name: str) -> Path:
-        """Every certificate that this holder has had. Returns the list for the brokers."""
+    def revoke(self, name: str) -> None:
+        """Every certificate that this holder has had."""
         rows = map(str.split, self._ledger.read_text().splitlines()) if self._ledger.exists() else ()
         serials = [int(row[1]) for row in rows if row[:1] == [name]]
         if (held := self._load(name)) is None or name == "ca":
@@ -83,7 +83,6 @@ class Authority:
             entry = x509.RevokedCertificateBuilder().serial_number(serial).revocation_date(self._now)
             self._revoked[serial] = entry.build()
         self._write_list()
-        return self._list
 
     def _sign(
         self, name: str, subject: x509.Name, key: _Key, life: timedelta, rights: Sequence[x509.ExtensionType]

@@ -30,7 +30,7 @@ _RECENT_EVENTS = 10_000
 
 
 @dataclass(frozen=True)
-class Alarm:
+class KnownAlarm:
     """One that is open, as far as is known."""
 
     id: str
@@ -41,7 +41,7 @@ class Alarm:
 
 
 @dataclass(frozen=True)
-class Row:
+class ConsoleRow:
     site: str
     console: str
     status: Status
@@ -50,7 +50,7 @@ class Row:
     silent_s: float | None
     """Since the last live state; None if there was none."""
     shared_id: bool
-    alarms: tuple[Alarm, ...] = ()
+    alarms: tuple[KnownAlarm, ...] = ()
     """The fatigue alarm first."""
 
     @property
@@ -73,7 +73,7 @@ class _Console:
     heard_s: float | None = None
     heard: dict[tuple[str, str], tuple[HeardState, float]] = field(default_factory=dict)
     """A state and its expiry, by broker and boot id."""
-    alarms: dict[str, Alarm] = field(default_factory=dict)
+    alarms: dict[str, KnownAlarm] = field(default_factory=dict)
     """By subject."""
     newest_event: tuple[str, float] = ("", 0.0)
 
@@ -88,15 +88,15 @@ class _Console:
         if state.boot_id == self.newest_event[0] and state.uptime_s < self.newest_event[1]:
             return
         listed = {
-            heard.subject: Alarm(heard.id, heard.subject, "fault", heard.reasons, heard.acknowledged)
+            heard.subject: KnownAlarm(heard.id, heard.subject, "fault", heard.reasons, heard.acknowledged)
             for heard in state.equipment_alarms or ()
         }
         if state.state in ("asleep", "fatigued") and state.episode_id:
-            listed["controller"] = Alarm(
+            listed["controller"] = KnownAlarm(
                 state.episode_id, "controller", state.state, state.reasons, state.acknowledged
             )
         elif state.episode_id:
-            known = self.alarms.get("controller") or Alarm("", "controller", "fatigued", ())
+            known = self.alarms.get("controller") or KnownAlarm("", "controller", "fatigued", ())
             listed["controller"] = replace(known, id=state.episode_id, acknowledged=state.acknowledged)
         keeps = self.alarms.keys() - (set() if retained else {"controller"})
         if state.equipment_alarms is not None and not retained:
@@ -113,7 +113,7 @@ class _Console:
             fatigue: Literal["asleep", "fatigued"] = "asleep" if event.state == "asleep" else "fatigued"
             severity = fatigue if event.subject == "controller" else "fault"
             if event.subject in self.alarms or len(self.alarms) < _MAX_ALARMS:
-                self.alarms[event.subject] = Alarm(event.id, event.subject, severity, event.reasons)
+                self.alarms[event.subject] = KnownAlarm(event.id, event.subject, severity, event.reasons)
         elif (alarm := self.alarms.get(event.subject)) and alarm.id == event.id:
             del self.alarms[event.subject]
 
@@ -152,11 +152,11 @@ class Roster:
                         return event
         return None
 
-    def recall(self, site: str, name: str, alarm: Alarm) -> None:
+    def recall(self, site: str, name: str, alarm: KnownAlarm) -> None:
         """An alarm that was open when this subscriber last listened."""
         self._console(site, name).alarms[alarm.subject] = alarm
 
-    def rows(self, now_s: float) -> list[Row]:
+    def rows(self, now_s: float) -> list[ConsoleRow]:
         """Worst first."""
         rows = []
         for (site, name), console in self._consoles.items():
@@ -168,7 +168,7 @@ class Roster:
                 sorted(console.alarms.values(), key=lambda alarm: (alarm.severity == "fault", alarm.subject))
             )
             rows.append(
-                Row(site, name, status, worst or console.last_state, silent_s, len(valid) > 1, alarms)
+                ConsoleRow(site, name, status, worst or console.last_state, silent_s, len(valid) > 1, alarms)
             )
         return sorted(rows, key=lambda row: row.rank)
 

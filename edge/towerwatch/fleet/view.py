@@ -9,7 +9,7 @@ from rich.text import Text
 
 from towerwatch.bus.quiet_log import excerpt
 from towerwatch.fleet.heard import HeardEvent
-from towerwatch.fleet.roster import WORST_FIRST, Row, Status
+from towerwatch.fleet.roster import WORST_FIRST, ConsoleRow, Status
 
 _STYLES: dict[Status, str] = {
     "asleep": "bold white on red",
@@ -26,7 +26,7 @@ _FRAME_LINES = 6
 _MAX_NAME_WIDTH = 32
 
 
-def fleet_view(rows: Sequence[Row], events: Iterable[HeardEvent], problem: str | None, height: int) -> Group:
+def fleet_view(rows: Sequence[ConsoleRow], events: Iterable[HeardEvent], problem: str | None, height: int) -> Group:
     """As many of the worst rows as fit `height` lines, under counts of them all."""
     recent = [_line(describe_event(event)) for event in list(events)[-_EVENT_LINES:]]
     shown = rows[: max(height - _FRAME_LINES - len(recent), 1)]
@@ -40,7 +40,7 @@ def fleet_view(rows: Sequence[Row], events: Iterable[HeardEvent], problem: str |
     )
 
 
-def describe_row(row: Row) -> str:
+def describe_row(row: ConsoleRow) -> str:
     return excerpt(f"{row.site}/{row.console} {row.status} {', '.join(_notes(row))}".rstrip())
 
 
@@ -53,7 +53,7 @@ def _line(text: str, style: str = "") -> Text:
     return Text(excerpt(text), style, no_wrap=True, overflow="ellipsis")
 
 
-def _summary(rows: Sequence[Row]) -> Text:
+def _summary(rows: Sequence[ConsoleRow]) -> Text:
     counts = Counter(row.worst for row in rows)
     summary = _line(f"{len(rows)} console{'' if len(rows) == 1 else 's'}")
     for status in filter(counts.get, WORST_FIRST):
@@ -61,7 +61,7 @@ def _summary(rows: Sequence[Row]) -> Text:
     return summary
 
 
-def _table(rows: Sequence[Row]) -> Table:
+def _table(rows: Sequence[ConsoleRow]) -> Table:
     table = Table(box=None, pad_edge=False, expand=True)
     table.add_column("Console", no_wrap=True, max_width=_MAX_NAME_WIDTH)
     table.add_column("State", no_wrap=True, width=max(map(len, WORST_FIRST)))
@@ -80,7 +80,7 @@ def _table(rows: Sequence[Row]) -> Table:
     return table
 
 
-def _notes(row: Row) -> list[str]:
+def _notes(row: ConsoleRow) -> list[str]:
     if (state := row.state) is None:
         return []
     if state.state == row.status:

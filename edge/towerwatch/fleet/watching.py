@@ -9,7 +9,7 @@ from rich.live import Live
 
 from towerwatch.bus.subscriber import Subscriber
 from towerwatch.fleet.heard import HeardEvent
-from towerwatch.fleet.roster import Roster, Row
+from towerwatch.fleet.roster import Roster, ConsoleRow
 from towerwatch.fleet.view import describe_event, describe_row, fleet_view
 
 _REFRESH_S = 0.25
@@ -41,7 +41,7 @@ def watch_fleet(subscriber: Subscriber, roster: Roster, seconds: float) -> None:
 
 def _updates(
     subscriber: Subscriber, roster: Roster, seconds: float
-) -> Iterator[tuple[list[Row], list[HeardEvent]]]:
+) -> Iterator[tuple[list[ConsoleRow], list[HeardEvent]]]:
     taken_s = time.monotonic()
     end_s = taken_s + seconds
     while taken_s < end_s:

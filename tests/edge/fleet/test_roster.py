@@ -93,6 +93,17 @@ def test_text_from_the_bus_stays_text():
     assert r"[link=x]y\x1b]0;title\x07" in shown
 
 
+def test_a_console_that_is_stopped_during_a_sleep_stays_on_top():
+    roster = Roster()
+    for index in range(50):
+        hear(roster, f"c{index}", state(name="unknown"))
+    for message in (state(name="asleep", episode_id="e"), state(1, "unknown", episode_id="e"), "stopped"):
+        hear(roster, "z", message)
+    summary, _, _, first, *_ = screen(roster).splitlines()
+    assert "1 asleep" in summary
+    assert first.split()[:2] == ["local/z", "stopped"] and "ALARM OPEN" in first
+
+
 def test_a_large_fleet_fits_the_terminal():
     roster = Roster()
     for index in range(100):
