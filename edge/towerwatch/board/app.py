@@ -20,7 +20,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from towerwatch.board.actions import Order, AlarmVerdict, carry_out, give_verdict
+from towerwatch.board.actions import AlarmVerdict, Order, carry_out, give_verdict
 from towerwatch.board.exports import Metrics, csv_parts
 from towerwatch.board.feed import Feed, Picture
 from towerwatch.errors import InputError

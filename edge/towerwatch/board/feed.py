@@ -17,7 +17,7 @@ from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.subscriber import Subscriber
 from towerwatch.fleet.heard import HeardAudit, HeardEvent
-from towerwatch.fleet.roster import MAX_PAYLOAD_BYTES, KnownAlarm, Roster, ConsoleRow
+from towerwatch.fleet.roster import MAX_PAYLOAD_BYTES, ConsoleRow, KnownAlarm, Roster
 from towerwatch.messages import topic
 
 # States are not queued for an absent board, which would take them for live ones.

@@ -15,7 +15,7 @@ from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.subscriber import Subscriber
 from towerwatch.errors import InputError
 from towerwatch.fleet.heard import HeardHealth
-from towerwatch.fleet.roster import Roster, ConsoleRow
+from towerwatch.fleet.roster import ConsoleRow, Roster
 from towerwatch.messages import STATE_PERIOD_S, topic
 
 CREDENTIALS = "credentials"
@@ -46,7 +46,9 @@ def install_over_ssh(site: Path, console: str, host: str, bundle: Path | None, f
         return subprocess.run(line, stdin=parcel, check=False).returncode
 
 
-def survey(broker: BrokerSettings, site: str, consoles: list[str]) -> list[tuple[ConsoleRow, HeardHealth | None]]:
+def survey(
+    broker: BrokerSettings, site: str, consoles: list[str]
+) -> list[tuple[ConsoleRow, HeardHealth | None]]:
     """Each console that is listed or heard, with its last health."""
     roster, healths = Roster((site, console) for console in consoles), dict[str, HeardHealth]()
     with Subscriber(broker, {topic(site, "+", name): 0 for name in _RETAINED}) as subscriber:

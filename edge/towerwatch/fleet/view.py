@@ -26,7 +26,9 @@ _FRAME_LINES = 6
 _MAX_NAME_WIDTH = 32
 
 
-def fleet_view(rows: Sequence[ConsoleRow], events: Iterable[HeardEvent], problem: str | None, height: int) -> Group:
+def fleet_view(
+    rows: Sequence[ConsoleRow], events: Iterable[HeardEvent], problem: str | None, height: int
+) -> Group:
     """As many of the worst rows as fit `height` lines, under counts of them all."""
     recent = [_line(describe_event(event)) for event in list(events)[-_EVENT_LINES:]]
     shown = rows[: max(height - _FRAME_LINES - len(recent), 1)]

@@ -9,7 +9,7 @@ from rich.live import Live
 
 from towerwatch.bus.subscriber import Subscriber
 from towerwatch.fleet.heard import HeardEvent
-from towerwatch.fleet.roster import Roster, ConsoleRow
+from towerwatch.fleet.roster import ConsoleRow, Roster
 from towerwatch.fleet.view import describe_event, describe_row, fleet_view
 
 _REFRESH_S = 0.25
