@@ -74,7 +74,7 @@ def _mind_monitor() -> Callable[[Path, int], None]:
     ]
     header = ",".join(["TimeStamp", *bands, *(f"Other_{number}" for number in range(13)), "Elements\n"])
     ends = _numbers(37, 800, 20)
-    ends[500] += "2024-03-01 00:00:00.000" + "," * 38 + "/muse/elements/blink\n"
+    ends[500] += "," * 38 + "/muse/elements/blink\n"
     return _table(header, 256, _clock, ends)
 
 
@@ -96,6 +96,21 @@ def _tobii_ends() -> list[str]:
         for _ in range(997)
     )
     return [f',"data":{json.dumps(sample)}}}\n' for sample in samples]
+
+
+def _pro_lab() -> Callable[[Path, int], None]:
+    measures = (
+        "Gaze direction {} X",
+        "Gaze direction {} Y",
+        "Gaze direction {} Z",
+        "Pupil diameter {}",
+        "Eye openness {}",
+    )
+    names = [measure.format(eye) for eye in ("left", "right") for measure in measures]
+    header = ["Recording timestamp", "Sensor", "Validity left", "Validity right", *names, *"abcdefghijklmno"]
+    ends = ["\tEye Tracker\tValid\tValid" + end.replace(".", ",") for end in _numbers(25, 4, 0.2, "\t")]
+    ends[400:420] = ["\tEye Tracker\tInvalid\tInvalid" + "\t" * 25 + "\n"] * 20
+    return _table("\t".join(header) + "\n", 120, lambda time_s: f"{time_s * 1e6:.0f}", ends)
 
 
 def _neon(path: Path, seconds: int) -> None:
@@ -121,6 +136,7 @@ def _formats() -> list[tuple[str, str, Callable[[Path, int], None]]]:
             _table("", 100, '{{"type":"gaze","timestamp":{:.6f}'.format, _tobii_ends()),
         ),
         ("Neon, 200 Hz", "gaze", _neon),
+        ("Tobii Pro Lab, 29 columns at 120 Hz", "gaze", _pro_lab()),
         (
             "Lid table with dates, 100 Hz",
             "gaze",

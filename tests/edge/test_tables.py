@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from towerwatch.errors import InputError
 from towerwatch.tables.layout import read_table
+from towerwatch.tables.numbers import Numbers
 from towerwatch.tables.text import as_text
 
 
@@ -19,7 +20,7 @@ def refuse(fault):
 
 
 def numbers(folder, text, on_fault=refuse):
-    return np.concatenate(list(table(folder, text).numbers([0, 1], {}, on_fault))).tolist()
+    return np.concatenate(list(Numbers(table(folder, text), [0, 1], on_fault))).tolist()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from towerwatch.samples import Floats, Sample
-from towerwatch.tables.table import LARGEST_NUMBER
+from towerwatch.tables.numbers import LARGEST_NUMBER
 
 Chunks = Iterator[Floats]
 """A few thousand rows at a time. A row is a time stamp in seconds, then values."""

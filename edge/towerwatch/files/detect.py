@@ -11,7 +11,8 @@ from towerwatch.sensors.settings import SourceSettings
 
 _SNIFFED_BYTES = 256
 # Each reader's module, by how a file starts. EDF is known by its date and time: makers misuse its version.
-_EDF, _XDF, _TEXT = rb"(?s)[^\n]{168}(\d\d\D\d\d\D\d\d){2}|0 {7}[^\n]*$|\xffBIOSEMI", rb"XDF:", rb"[^\0]*$"
+_EDF = rb"[^\n]{168}(\d\d[-./:]\d\d[-./:]\d\d){2}|0 {7}[^\n]*$|\xffBIOSEMI"
+_XDF, _TEXT = rb"XDF:", rb"[^\0]*$"
 _READERS = {
     "eeg": {_EDF: "edf", _XDF: "xdf", _TEXT: "eeg_table"},
     "gaze": {_EDF: "", _XDF: "xdf", rb"\x1f\x8b|(\xef\xbb\xbf)?\s*\{": "tobii", _TEXT: "gaze_table"},

@@ -46,10 +46,9 @@ class _Records:
         with path.open("rb") as file:
             header = file.read(_HEADER_UNIT_BYTES)
             signals = int(header[_SIGNAL_COUNT].strip(b"\0"))
-            # Some makers pad with zeros, where the standard has spaces.
-            self._header = bytearray(header + file.read(_HEADER_UNIT_BYTES * max(signals, 0))).replace(
-                b"\0", b" "
-            )
+            header += file.read(_HEADER_UNIT_BYTES * max(signals, 0))
+        # Some makers pad with zeros, where the standard has spaces.
+        self._header = bytearray(header.replace(b"\0", b" "))
         self._is_bdf = header.startswith(_BDF_MAGIC)
         self._header[_VERSION] = _BDF_MAGIC if self._is_bdf else b"0       "
         counts = self._fields(_BYTES_BEFORE_SAMPLE_COUNTS * signals, _NUMBER_BYTES, signals)
@@ -102,19 +101,20 @@ def read(path: Path, settings: EegSettings, damage: Damage) -> Contents:
         with warnings.catch_warnings():
             # edfio only warns when it cannot calibrate a signal, and then returns raw counts.
             warnings.simplefilter("error", UserWarning)
-            return _read(_Records(path, damage), settings)
+            return _read(_Records(path, damage), settings, damage)
     except (ValueError, ArithmeticError, IndexError, UserWarning) as error:
         raise InputError(f"{path} has a damaged or cut EDF header; copy or export it again") from error
 
 
-def _read(records: _Records, settings: EegSettings) -> Contents:
+def _read(records: _Records, settings: EegSettings, damage: Damage) -> Contents:
     source = settings.label
     if records.count < 1:
         raise InputError(f"{source} is cut short before its first whole record; copy it again")
     first = records.read(0, min(records.count, records.per_chunk))
     named = choose_channels([signal.label for signal in first.signals], settings.channels, source)
     stated_hz = Counter(first.signals[index].sampling_frequency for index in named).most_common(1)[0][0]
-    named = {i: name for i, name in named.items() if first.signals[i].sampling_frequency == stated_hz}
+    for index in [index for index in named if first.signals[index].sampling_frequency != stated_hz]:
+        damage.note("channels left out for another rate", 1, named.pop(index))
     rate_hz = settings.rate_hz or stated_hz
     require_fast_enough(rate_hz, source)
 

@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from towerwatch.errors import InputError
+from towerwatch.files.contents import peek
 from towerwatch.files.stamps import UNIX_TIME_S
 from towerwatch.files.vendors import OPENBCI, Vendor, vendor_of
 from towerwatch.sensors.channels.brainflow_boards import Board, board_name, describe, eeg_boards
 from towerwatch.sensors.channels.montage import is_numbered
 from towerwatch.sensors.eeg_clock import Counter, measured_rate_hz, rates_agree
 from towerwatch.sensors.settings import EegSettings
+from towerwatch.tables.numbers import Numbers
 from towerwatch.tables.table import Table
 from towerwatch.tables.text import is_time_of_day
 
 _STATED_RATE = re.compile(
-    r"(?i)(?:sampl\w{0,3}[ _]?(?:rate|freq\w*)|sampling(?=:)|\bfs)\W*(?:hz\W*|eeg_)?(\d{1,9}(?:\.\d+)?)"
+    r"(?i)(?:sampl\w{0,3}[ _]?(?:rate|freq\w{,9})|sampling(?=:)|\bfs)\W*(?:hz\W*|eeg_)?(\d{1,9}(?:\.\d+)?)"
 )
 _STATED_CHANNELS = re.compile(r"number of channels\W*(\d{1,3})", re.IGNORECASE)
 _OPENBCI_CHANNELS = (16, 8, 4)
@@ -80,8 +82,8 @@ def _brainflow(table: Table, board: Board) -> Layout:
 
 def _only_fitting_board(table: Table) -> Board:
     """A BrainFlow file does not name its board, but its width, time column and rate often leave only one."""
-    head = np.nan_to_num(next(table.numbers(range(table.width), {}, lambda problem: None), np.zeros((1, 1))))
-    usual = np.median(head, axis=0)
+    head = peek(iter(Numbers(table, range(table.width), on_fault=lambda _: None)), table.width)[0]
+    usual = np.median(head := np.nan_to_num(head), axis=0) if len(head) else np.zeros(0)
     dated = np.flatnonzero((usual > UNIX_TIME_S[0]) & (usual < UNIX_TIME_S[1]))
     fitting = [
         board

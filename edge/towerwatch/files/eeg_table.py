@@ -13,7 +13,7 @@ from towerwatch.files.timed_rows import TimedRows, find_time
 from towerwatch.files.vendors import find_column
 from towerwatch.samples import EegBlock, Floats
 from towerwatch.sensors.channels.eeg_units import microvolt_scales, require_fast_enough, require_fine_enough
-from towerwatch.sensors.channels.montage import choose_channels, is_numbered, position, split_unit
+from towerwatch.sensors.channels.montage import choose_channels, is_numbered, position, shown, split_unit
 from towerwatch.sensors.eeg_clock import Counter, EegClock, measured_rate_hz
 from towerwatch.sensors.settings import EegSettings
 from towerwatch.tables.layout import read_table
@@ -39,7 +39,7 @@ def read(path: Path, settings: EegSettings, damage: Damage) -> Contents:
     eeg = slice(1, 1 + len(columns))
     head = _with_eeg(rows.head, eeg)
     if not head.size:
-        raise InputError(f"{path} has no values under {', '.join(channels)}; export the raw EEG")
+        raise InputError(f"{path} has no values under {shown(channels)}; export the raw EEG")
     counter = None if counted is None else layout.counter or _shown_counter(head[:, -1])
     chunks, rate_hz = _timed(rows, eeg, layout, counter, settings, damage)
     require_fast_enough(rate_hz, str(path))

@@ -21,14 +21,15 @@ _PUPIL_GAZE = "gaze.csv"
 _PUPIL_EYE_STATES = "3d_eye_states.csv"
 # With fewer distinct times than this, a spreadsheet has rounded them.
 _LEAST_DISTINCT_FRACTION = 0.7
+_LONGEST_STEP_S = 1.0
 
 
 def read(path: Path, settings: GazeSettings, damage: Damage) -> Contents:
     table = _table(path, settings)
     vendor, width = vendor_of(",".join(table.header)), len(table.header)
-    places = {key: find_column(pattern, table.header) for key, pattern in vendor.columns.items()}
+    keys = [key for key in vendor.columns if key not in (*settings.columns, "counter")]
+    places = {key: find_column(vendor.columns[key], table.header) for key in keys}
     known = {key: table.header[at] for key, at in places.items() if at is not None}
-    known = {key: name for key, name in known.items() if key not in settings.columns}
     settings = settings.model_copy(update={"columns": known | settings.columns})
 
     eye_states = path.with_name(_PUPIL_EYE_STATES)
@@ -74,7 +75,9 @@ def _timed(
     named = settings.columns.get("time")
     time = column_named(named, table.header, settings) if named else find_time(table.header)
     rows = TimedRows(table, columns, time, vendor, settings, damage)
-    if len(np.unique(rows.timed_head[:, 0])) > _LEAST_DISTINCT_FRACTION * len(rows.timed_head):
+    stamps_s = rows.timed_head[:, 0]
+    is_fine = len(np.unique(stamps_s)) > _LEAST_DISTINCT_FRACTION * len(stamps_s)
+    if is_fine and usual_step(stamps_s) <= _LONGEST_STEP_S:
         return rows.by_stamps()
     if settings.rate_hz is None:
         raise rows.unknown_rate()

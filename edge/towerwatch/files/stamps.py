@@ -21,6 +21,8 @@ _LARGEST_STAMP_S = 1e11
 _JITTER_S, _BURST_S = 0.1, 0.5
 # The longest run of stray stamps, in rows. A longer one is a clock that was set, and set again.
 _REACH = 2048
+# A moment at either end of a file is a stray if it lies this far from the rest.
+_MOMENT_S, _FAR_S = 0.2, 60.0
 # Trackers skip rows for a blink, but not for this long.
 _GAZE_GAP_S = 1.0
 # Under half of Neon's 5 ms between samples.
@@ -66,10 +68,10 @@ def _without_strays(chunks: Iterable[Floats], damage: Damage) -> Iterator[tuple[
         held = _kept(held, np.abs(held[:, 0]) < _LARGEST_STAMP_S, damage)
         period_s = min(usual_step(held[:, 0]), LONGEST_GAP_S)
         held = _kept(held, _put_right(held, period_s, 0 if chunk is None else _REACH, damage), damage)
-        # A stray at either end has no neighbour to come back to. It shows as a moment far from the rest.
+        # A stray at either end has no neighbour to come back to.
         steps_s = np.diff(held[:, 0])
-        cuts = np.flatnonzero((steps_s < -_BURST_S) | (steps_s > period_s + _GAZE_GAP_S)) + 1
-        inner, brief = np.ones(len(held), bool), max(2 * _JITTER_S / (period_s or np.inf), 0)
+        cuts = np.flatnonzero((steps_s < -_BURST_S) | (steps_s > period_s + _FAR_S)) + 1
+        inner, brief = np.ones(len(held), bool), _MOMENT_S / (period_s or np.inf)
         if len(cuts) and not started and cuts[0] <= brief:
             inner[: cuts[0]] = False
         if len(cuts) and chunk is None and len(held) - cuts[-1] <= brief and inner[: cuts[-1]].any():
@@ -109,7 +111,8 @@ def _put_right(rows: Floats, period_s: float, unsettled: int, damage: Damage) ->
             # A stretch that was written twice looks like a clock set back, but for its values.
             first = rows[before.start + np.searchsorted(stamps_s[before], stamps_s[at + 1]) : at + 1]
             again = slice(at + 1, at + 1 + len(first))
-            keep[again] = not (np.array_equal(first, rows[again]) and np.ptp(first[:, 1:], axis=0).any())
+            varies = (np.diff(first[:, 1:], axis=0) > 0).any()
+            keep[again] = not (varies and np.array_equal(first, rows[again], equal_nan=True))
             continue
         start, stop = min(runs, key=lambda run: (np.ptp(lags_s[[*run]]) > _BURST_S, run[1] - run[0]))
         run, room_s = slice(start + 1, stop), stamps_s[stop] - stamps_s[start]

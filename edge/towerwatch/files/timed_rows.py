@@ -12,7 +12,8 @@ from towerwatch.files.stamps import UNIX_TIME_S, mended, usual_step
 from towerwatch.files.vendors import Vendor, find_column
 from towerwatch.samples import Floats
 from towerwatch.sensors.settings import SignalSettings
-from towerwatch.tables.table import Parser, Table
+from towerwatch.tables.numbers import Numbers, Parser
+from towerwatch.tables.table import Table
 from towerwatch.tables.text import is_time_of_day, seconds_of_day
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -33,7 +34,7 @@ _MOST_FAULTY = 0.2
 def _unit_in_name(label: str) -> str | None:
     """Empty for a time column that names no unit; None for any other column."""
     name = re.sub(r"[\W_]", "", label.lower())
-    if re.fullmatch(_NAME, name):
+    if re.fullmatch(_NAME, name) and not re.search(r"[\W_]s\W?$", label.lower()):
         return ""
     return next(
         (unit for unit, names in _UNIT_NAMES.items() if re.fullmatch(f"({_NAME})?({names})", name)), None
@@ -64,10 +65,10 @@ class TimedRows:
         if (only := vendor.only) and (flag := find_column(only[0], table.header)) is not None:
             is_sample = re.compile(only[1], re.IGNORECASE).fullmatch
             parsers[flag] = lambda cell: float(bool(is_sample(cell.strip())))
-            flagged = table.numbers([*read, flag], parsers, self._fault)
+            flagged = Numbers(table, [*read, flag], self._fault, parsers)
             chunks: Chunks = (chunk[chunk[:, -1] == 1, :-1] for chunk in flagged)
         else:
-            chunks = table.numbers(read, parsers, self._fault)
+            chunks = iter(Numbers(table, read, self._fault, parsers))
         self.head, self._chunks = peek(chunks, len(read))
         if self._faults > max(_MOST_FAULTY * len(self.head), 1):
             raise InputError(f"{table.path} {self._first_fault}")

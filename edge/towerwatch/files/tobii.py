@@ -19,7 +19,7 @@ from towerwatch.samples import GazeBlock
 from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
 from towerwatch.sensors.settings import GazeSettings
 
-_SAMPLES_AT_A_TIME = 2048
+_SAMPLES_AT_A_TIME = 128
 _LONGEST_LINE_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"

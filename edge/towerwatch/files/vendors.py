@@ -52,7 +52,7 @@ GAZEPOINT = Vendor(
     },
 )
 EMOTIV = Vendor(
-    r"emotiv|\bEEG\.Counter\b|\bCOUNTER\W+INTERPOLATED\b",
+    r"labels:COUNTER|\bEEG\.Counter\b|\bCOUNTER\W+INTERPOLATED\b",
     {"counter": r"(EEG\.)?COUNTER"},
     # Its programs make up the samples that the radio lost.
     only=(r"(EEG\.)?INTERPOLATED", r"0([.,]0*)?"),

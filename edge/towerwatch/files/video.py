@@ -1,6 +1,6 @@
 """Video files, through FFmpeg."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, pairwise
 from math import nan
@@ -14,7 +14,7 @@ from towerwatch.errors import InputError
 from towerwatch.files.contents import Contents
 from towerwatch.files.damage import CLOCK_JUMPS, CUT_END, Damage
 from towerwatch.files.stamps import LONGEST_GAP_S
-from towerwatch.samples import Frame
+from towerwatch.samples import Frame, Image
 from towerwatch.sensors.decoding import Grey, video_stream
 from towerwatch.sensors.jpeg import JpegDecoder
 from towerwatch.sensors.settings import CameraSettings
@@ -89,12 +89,12 @@ def _pictures(stream: Any, grey: Grey, damage: Damage) -> Iterator[Frame]:
         yield from (Frame(stamp_s(frame), partial(grey, frame)) for frame in frames)
 
 
-def _faster_decoder(packet: Any, frame: Any, grey: Grey) -> JpegDecoder | None:
-    """libjpeg knows nothing of fields, range, rotation or aspect, so it must give FFmpeg's picture."""
-    expected = grey(frame)
-    image = (jpeg := JpegDecoder(frame.height, frame.width))(bytes(packet))
+def _faster_decoder(packet: Any, frame: Any, grey: Grey) -> Callable[[bytes], Image] | None:
+    """libjpeg knows nothing of interlacing or of limited range, so it must give FFmpeg's picture."""
+    expected, jpeg = grey(frame), JpegDecoder(frame.height, frame.width)
+    image = grey.shaped(jpeg(bytes(packet)))
     agrees = image.shape == expected.shape and np.abs(image.astype(int) - expected).max() <= _ROUNDING_LEVELS
-    return jpeg if agrees and not frame.rotation else None
+    return (lambda data: grey.shaped(jpeg(data))) if agrees else None
 
 
 def _packets(stream: Any, damage: Damage) -> Iterator[Any]:

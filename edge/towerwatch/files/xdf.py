@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from towerwatch.errors import InputError
 from towerwatch.files.contents import Chunks, Contents, as_rows, peek
 from towerwatch.files.damage import CUT_END, Damage
 from towerwatch.files.stamps import mended, usual_step
@@ -27,6 +28,7 @@ _STAMP = struct.Struct("<d")
 _DTYPES = {"int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8", "float32": "<f4", "double64": "<f8"}
 _SAMPLES_AT_A_TIME = 4096
 _LONGEST_COUNT_BYTES = 9
+_MOST_STREAMS = 100
 _LONGEST_LEAD_S = 600.0
 _BAD_CHUNKS = "damaged stretches left out"
 _MISREAD = (ValueError, LookupError, struct.error)
@@ -57,6 +59,8 @@ class _Track:
 
 def read(path: Path, settings: EegSettings | GazeSettings, damage: Damage) -> Contents:
     tracks = _survey(path, damage)
+    if len(tracks) > _MOST_STREAMS:
+        raise InputError(f"{path} has over {_MOST_STREAMS} streams; record only those that are needed")
     kinds = [(track.stream.name, track.stream.type) for track in tracks]
     # Two headsets of one make share a name, and are offered by their source ids.
     choices = [

@@ -45,7 +45,11 @@ class Grey:
     def __call__(self, frame: Any) -> Image:
         if self._rotation_deg is None:
             self._rotation_deg = round(frame.rotation) % 360
-        image, aspect = self._brightness(frame), self._stated_aspect
+        return self.shaped(self._brightness(frame))
+
+    def shaped(self, image: Any) -> Image:
+        """For a picture of this stream that another decoder made."""
+        aspect = self._stated_aspect
         if self._rotation_deg in _TURNS:
             image = cv2.rotate(image, _TURNS[self._rotation_deg])
             aspect = 1 / aspect if self._rotation_deg % 180 else aspect

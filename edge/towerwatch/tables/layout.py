@@ -27,6 +27,7 @@ MAX_LINES_ABOVE_HEADER = 200
 _DELIMITERS = ";\t,| "
 _HEAD_CHARACTERS = 1 << 19
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_JUDGED_CELLS = 2000
 _RARE = 0.01
 # The index of the table's first line, its delimiter and its header.
 _Start = tuple[int, str, list[str]]
@@ -79,7 +80,11 @@ def _find_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> _S
         if delimiter_below == " " and len(cells) == 1:
             delimiter, cells = " ", split_line(line.lstrip("#% "), " ")
         is_title = filled_width(cells) == 1 < filled_width(cells_below)
-        if not is_title and is_header(cells) and not (is_comment([line]) and is_comment([below])):
+        if (
+            not is_title
+            and is_header(cells[:_JUDGED_CELLS])
+            and not (is_comment([line]) and is_comment([below]))
+        ):
             return index, delimiter, cells
     return None
 

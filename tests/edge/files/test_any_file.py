@@ -62,7 +62,7 @@ def test_a_file_of_the_other_kind_is_refused(name, tmp_path):
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_longer_file_needs_no_more_memory_and_loses_nothing_between_chunks(name, tmp_path, monkeypatch):
     # Small chunks make a minute stand for hours.
-    monkeypatch.setattr("towerwatch.tables.table._CHUNK_CHARACTERS", 4000)
+    monkeypatch.setattr("towerwatch.tables.numbers._CHUNK_CHARACTERS", 4000)
     monkeypatch.setattr("towerwatch.tables.layout._HEAD_CHARACTERS", 4000)
     monkeypatch.setattr(contents, "_HEAD_ROWS", 200)
     monkeypatch.setattr(stamps, "_REACH", 100)

@@ -37,7 +37,7 @@ stories = settings(max_examples=25, suppress_health_check=[HealthCheck.function_
 def small_chunks(monkeypatch):
     """So that mishaps also fall on the seams between chunks."""
     monkeypatch.setattr(stamps, "_REACH", 100)
-    monkeypatch.setattr("towerwatch.tables.table._CHUNK_CHARACTERS", 3000)
+    monkeypatch.setattr("towerwatch.tables.numbers._CHUNK_CHARACTERS", 3000)
     for module in ("xdf", "neon", "tobii"):
         monkeypatch.setattr(f"towerwatch.files.{module}._SAMPLES_AT_A_TIME", 170)
 
@@ -138,7 +138,7 @@ def test_tobii_reads_as_pandas_reads_it(tmp_path, caplog, told):
     samples = [{"eyeleft": {"pupildiameter": 4 + value / 100}} for value in BRAIN[0]]
     data = cut(path := write_tobii(tmp_path / "gazedata.gz", samples, told.stamps_s), told)
     text = zlib.decompressobj(31).decompress(data)
-    lines = pd.read_json(io.BytesIO(text[: text.rindex(b"\n")]), lines=True, convert_dates=False)
+    lines = pd.read_json(io.BytesIO(text[: text.rindex(b"\n")]), lines=True, dtype=False)
     expected = np.array([sample["eyeleft"]["pupildiameter"] for sample in lines["data"]])
     gaze = read_gaze(path)
     assert_true(gaze["times_s"], gaze["pupil_mm"][:, 0], expected, told, caplog, extra=1)
@@ -216,6 +216,12 @@ def test_one_wrong_stamp_anywhere_costs_at_most_its_sample(tmp_path, at, wrong_s
     )
     assert len(times_s) >= len(stamps_s) - 1
     np.testing.assert_array_equal(samples_uv, BRAIN[:, np.round(times_s * RATE_HZ).astype(int) + (at == 0)])
+
+
+def test_a_first_sample_before_a_short_pause_is_no_stray(tmp_path):
+    stamps_s = np.r_[0, 5 + np.arange(500) / 100]
+    gaze = read_gaze(write_table(tmp_path / "a.csv", ["time", "lid"], [stamps_s, np.ones(501)]))
+    np.testing.assert_allclose(gaze["times_s"], stamps_s)
 
 
 def test_rows_that_were_written_twice_or_do_not_belong_move_nothing(tmp_path):

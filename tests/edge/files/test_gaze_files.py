@@ -127,6 +127,7 @@ def test_a_headsets_lid_table(tmp_path):
     [
         (["lid_left"], [ONES], "gaze.rate_hz", {"rate_hz": 200}),
         (["time", "lid_left"], [TIMES_S.round(), ONES], "gaze.rate_hz", {"rate_hz": 200}),
+        (["time [s]", "lid_left"], [TIMES_S * 1000, ONES], "gaze.time_unit", {"time_unit": "ms"}),
         (["time", "lid_left"], [TIMES_S, 10 * ONES], "lid_left_mm", {"columns": {"lid_left_mm": "lid_left"}}),
         (
             ["zeit", "auge"],

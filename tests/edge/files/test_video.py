@@ -157,11 +157,11 @@ def test_real_clips_keep_their_true_times(real_data):
     assert with_dropped_frames[5].time_s == pytest.approx(0.2, abs=0.001)
 
 
-@pytest.mark.parametrize(("stated", "setting"), [("2/1", None), ("1/1", 2)])
-def test_a_squeezed_picture_gets_its_shape_back_and_its_sleep_is_seen(tmp_path, stated, setting):
+@pytest.mark.parametrize(("stated", "setting", "codec"), [("2/1", None, "mjpeg"), ("1/1", 2, "mpeg4")])
+def test_a_squeezed_picture_gets_its_shape_back_and_its_sleep_is_seen(tmp_path, stated, setting, codec):
     squeezed = tmp_path / "squeezed.mp4"
-    squeeze = ["-vf", f"scale=160:240,setsar={stated}", "-qscale:v", "2", "-c:v", "mpeg4"]
+    squeeze = ["-vf", f"scale=160:240,setsar={stated}", "-qscale:v", "2", "-c:v", codec]
     ffmpeg("-i", write_clip(tmp_path / "a.avi"), *squeeze, squeezed)
     read = list(open_recorded(CameraSettings(source=str(squeezed), pixel_aspect=setting)))
-    assert read[0].image.shape[:2] == (240, 320)
+    assert read[0].image.shape == read[-1].image.shape == (240, 320)
     assert judge(measure(read)).worst == "asleep"

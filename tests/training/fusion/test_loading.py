@@ -150,6 +150,7 @@ def test_a_manifest_may_be_saved_in_many_ways(manifest, text):
     [
         ("person,eeg,label\np1,a.edf,0\np2,c.edf,1\n", r"line 3: eeg file .*c\.edf does not exist"),
         ("person,eeg,label\np1,a.edf,0\np2,a.edf,1\n", "line 3: a.edf is also in line 2"),
+        ("person,eeg,label\np1,~nobody-here/a.edf,0\n", "line 2: eeg file .* does not exist"),
         ("person,eeg,label\n,a.edf,0\n", "line 2: the person is missing"),
         ("person,eeg,label\np1,,0\n", "line 2: no file"),
         ("person,eeg,label\np1,a.edf,\n", "line 2: there is no label"),

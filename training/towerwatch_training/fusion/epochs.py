@@ -1,6 +1,7 @@
 """Separate labelled EEG epochs in an .npz file."""
 
 import math
+import zlib
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -9,6 +10,7 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock
 from towerwatch.sensors.blocks import at_most
+from towerwatch.sensors.channels.eeg_units import require_fast_enough
 from towerwatch.sensors.channels.montage import choose_channels
 from towerwatch.signals.spectra import SEGMENT_S
 from towerwatch.signals.windows import FILE_BLOCK_S, WINDOW_S, windows_of
@@ -31,8 +33,9 @@ def epoch_records(path: Path, person: str, condition: str, mains_hz: float | Non
         if (len(labels), len(names)) != (count, channel_count) or not {*labels} <= {ALERT, FATIGUED}:
             raise ValueError
         window_s = min(math.floor(length / rate_hz), WINDOW_S)
-    except (KeyError, ValueError, TypeError, EOFError, ZeroDivisionError, BadZipFile):
+    except (KeyError, ValueError, TypeError, EOFError, ArithmeticError, MemoryError, BadZipFile, zlib.error):
         raise InputError(f"{path} is not a file of epochs; it needs the arrays {_LAYOUT}") from None
+    require_fast_enough(rate_hz, str(path))
     if window_s < SEGMENT_S:
         raise InputError(
             f"the epochs of {path} last {length / rate_hz:g} s; spectra need at least {SEGMENT_S} s"

@@ -1,5 +1,6 @@
 """The manifest: a table with a row per recording, saying whose it is and what state they were in."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -90,7 +91,7 @@ def _row(place: str, folder: Path, cells: dict[str, str], people: dict[str, str]
     if "person" not in cells:
         raise InputError("the person is missing; give one in every row")
     files = {
-        kind: folder / Path(cells[kind].replace("\\", "/")).expanduser()
+        kind: folder / os.path.expanduser(cells[kind].replace("\\", "/"))  # noqa: PTH111 (pathlib raises for an unknown user)
         for kind in _FILE_COLUMNS
         if kind in cells
     }
