@@ -98,7 +98,10 @@ class BrokerConnection:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if isinstance(stream := self._client.socket(), socket.socket):
+        # These refer back to us, so each attempt of a long outage would lie about until a full collection.
+        client = self._client
+        client.on_connect = client.on_subscribe = client.on_publish = client.on_message = None
+        if isinstance(stream := client.socket(), socket.socket):
             # Otherwise the kernel would go on trying to deliver states that are old by now.
             with suppress(OSError):
                 stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)

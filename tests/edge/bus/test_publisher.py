@@ -1,7 +1,9 @@
+import gc
 import itertools
 import signal
 import subprocess
 import sys
+import weakref
 
 import pytest
 from paho.mqtt.client import Client
@@ -10,6 +12,8 @@ from tests.support.broker import Collector, Link, Mosquitto, free_port, retained
 from tests.support.commands import wait_until
 from tests.support.feed import PREFIX, command, event, first_arrivals, publisher, state
 from towerwatch.bus import uplink
+from towerwatch.bus.connection import BrokerConnection
+from towerwatch.bus.settings import BrokerSettings
 
 
 @pytest.fixture
@@ -267,3 +271,14 @@ def test_a_proxy_in_the_environment_is_not_used(url, tmp_path, monkeypatch):
         with publisher(url, tmp_path) as console:
             wait_until(lambda: console.connected)
         assert proxy.connections == 0
+
+
+def test_a_closed_connection_is_freed_without_the_garbage_collector(mosquitto):
+    gc.disable()
+    try:
+        with BrokerConnection(BrokerSettings(url=mosquitto.url), "c1") as connection:
+            still_there = weakref.ref(connection)
+        del connection
+        assert still_there() is None
+    finally:
+        gc.enable()
