@@ -20,7 +20,7 @@ class JpegDecoder:
     def __call__(self, jpeg: Any) -> Image:
         """A broken frame repeats the one before, so a camera that sends nothing else is found frozen."""
         data = np.frombuffer(jpeg, np.uint8)
-        with suppress(ValueError, IndexError):
+        with suppress(ValueError, LookupError):
             height_px, width_px, *_ = decode_jpeg_header(data, strict=False)
             if height_px * width_px <= _MOST_PIXELS:
                 self._latest = decode_jpeg(data, "GRAY", strict=False)[:, :, 0]
