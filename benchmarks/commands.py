@@ -45,6 +45,10 @@ def measure() -> list[Row]:
             ),
             "`replay` of a 3-minute recording": command_line("replay", recording),
             "`report` of it": command_line("report", recording),
+            "`trial` of it": command_line("trial", scratch, "--json"),
+            "`towerwatch-train drowsiness evaluate`": command_line(
+                "drowsiness", "evaluate", data / "blinks/rldd.csv", program="towerwatch-train"
+            ),
             "`features` of a minute": command_line("features", *minute),
             "`features` of an hour, 32 channels": command_line("features", "--eeg", eeg, "--gaze", gaze),
             "`classify-eyes` of 4,846 crops": command_line("classify-eyes", data / "eyes/cew.zip"),

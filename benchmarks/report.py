@@ -1,4 +1,4 @@
-"""How long the report of an 8-hour shift takes: `python -m benchmarks.report [KEEP.html]`."""
+"""The time of `report` and `extract` for an 8-hour shift: `python -m benchmarks.report [KEEP.html]`."""
 
 import sys
 import time
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.long_shift import WALL_START_S, play_seconds
 from benchmarks.table import Row, print_rows
+from benchmarks.trial import timed
 from tests.support.commands import run
 from towerwatch.config import load_console
 from towerwatch.inputs import TimedCommand
@@ -38,7 +39,11 @@ def measure(page: Path | None = None) -> list[Row]:
         run("report", path, "--out", page, check=True)
         taken_s = time.monotonic() - started_s
         what = f"`report` of 8 simulated hours, 32 channels at 512 Hz ({path.stat().st_size / 1e9:.1f} GB)"
-        return [Row(what, f"{taken_s:.1f} s", "", f"a page of {page.stat().st_size / 1e6:.1f} MB", "10 s")]
+        seconds, peak_mb = timed("extract", path, "--out", Path(scratch) / "tables")
+        return [
+            Row(what, f"{taken_s:.1f} s", "", f"a page of {page.stat().st_size / 1e6:.1f} MB", "10 s"),
+            Row("`extract` of it", f"{seconds:.0f} s, {peak_mb:.0f} MB", "", "", ""),
+        ]
 
 
 if __name__ == "__main__":

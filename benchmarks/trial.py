@@ -7,6 +7,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from subprocess import DEVNULL
 
 import psutil
 from joblib import Parallel, delayed
@@ -19,7 +20,7 @@ from tests.support.commands import command_line
 def timed(*arguments: object) -> tuple[float, float]:
     """Seconds, and the peak MB of the command and its workers together."""
     started_s, peak_mb = time.monotonic(), 0.0
-    process = psutil.Popen(command_line(*arguments))
+    process = psutil.Popen(command_line(*arguments), stdout=DEVNULL)
     while process.poll() is None:
         try:
             family = (process, *process.children(recursive=True))

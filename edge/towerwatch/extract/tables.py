@@ -3,11 +3,11 @@
 import csv
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -29,6 +29,15 @@ NAMES = ("states", "events", "commands", "notices", "closures", "frames", "gaze"
 _PARTS = {"face_box_px": ("left", "top", "right", "bottom"), "head_px": ("x", "y")}
 _PLAIN_MEASURES = [field.name for field in fields(Measures) if field.name not in ("time_s", "eyes", *_PARTS)]
 _NESTED = ("uptime_s", "sensors", "gate", "indices", "equipment_alarms")
+_GAZE_COLUMNS = (
+    "azimuth_deg",
+    "elevation_deg",
+    "pupil_left_mm",
+    "pupil_right_mm",
+    "lid_left",
+    "lid_right",
+    "worn",
+)
 _COMMAND_FIELDS = ("action", "by", "controller", "scale", "value", "duration_s", "id")
 
 
@@ -38,7 +47,7 @@ class Tables(ExitStack):
     def __init__(self, folder: Path, header: Header) -> None:
         super().__init__()
         self._folder, self._header = folder, header
-        self._writers: dict[str, Any] = {}
+        self._files: dict[str, TextIO] = {}
         self._closure: Closure | None = None
         self.paths: list[Path] = []
 
@@ -85,27 +94,24 @@ class Tables(ExitStack):
             )
 
     def _add_gaze(self, block: GazeBlock) -> None:
-        names = [
-            "azimuth_deg",
-            "elevation_deg",
-            "pupil_left_mm",
-            "pupil_right_mm",
-            "lid_left",
-            "lid_right",
-            "worn",
-        ]
+        """A block at a time: there are millions of rows."""
         absent = np.full((len(block.times_s), 2), np.nan)
         pairs = (absent if p is None else p for p in (block.direction_deg, block.pupil_mm, block.lid_opening))
-        columns = np.column_stack((*pairs, absent[:, 0] if block.worn is None else block.worn))
-        for time_s, values in zip(block.times_s.tolist(), columns.tolist(), strict=True):
-            self._write("gaze", time_s, dict(zip(names, values, strict=True)))
+        worn = absent[:, 0] if block.worn is None else block.worn
+        rows = np.column_stack((block.times_s - self._header.start_s, *pairs, worn))
+        text = ("%.4f" + ",%.6g" * len(_GAZE_COLUMNS) + "\r\n") * len(rows) % tuple(rows.ravel().tolist())
+        self._file("gaze", _GAZE_COLUMNS).write(text.replace("nan", ""))
 
     def _write(self, name: str, time_s: float, cells: dict[str, Any]) -> None:
-        if name not in self._writers:
+        row = (f"{time_s - self._header.start_s:.4f}", *map(_cell, cells.values()))
+        csv.writer(self._file(name, cells)).writerow(row)
+
+    def _file(self, name: str, columns: Iterable[str]) -> TextIO:
+        if name not in self._files:
             self.paths.append(path := private(self._folder / f"{name}.csv"))
-            self._writers[name] = csv.writer(self.enter_context(path.open("w", encoding="utf-8", newline="")))
-            self._writers[name].writerow(("time_s", *cells))
-        self._writers[name].writerow((f"{time_s - self._header.start_s:.4f}", *map(_cell, cells.values())))
+            self._files[name] = self.enter_context(path.open("w", encoding="utf-8", newline=""))
+            csv.writer(self._files[name]).writerow(("time_s", *columns))
+        return self._files[name]
 
 
 def _frame(seen: Measures) -> Iterator[tuple[str, Any]]:
