@@ -59,6 +59,8 @@ class _Track:
 
 def read(path: Path, settings: EegSettings | GazeSettings, damage: Damage) -> Contents:
     tracks = _survey(path, damage)
+    if not tracks:
+        return Contents(iter(()), None)
     if len(tracks) > _MOST_STREAMS:
         raise InputError(f"{path} has over {_MOST_STREAMS} streams; record only those that are needed")
     kinds = [(track.stream.name, track.stream.type) for track in tracks]

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -143,6 +144,25 @@ def test_what_cannot_be_known_is_asked_for_and_then_works(tmp_path, header, colu
         read_gaze(path)
     gaze = read_gaze(path, **settings)
     np.testing.assert_allclose([gaze["times_s"], gaze["lid_opening"][:, 0]], [TIMES_S, ONES])
+
+
+@pytest.mark.parametrize(
+    ("header", "size", "field", "expected"),
+    [(["Lid"], 8, "lid_opening", 0.8), (["left pupil", "right pupil"], 0.004, "pupil_mm", 4)],
+)
+def test_the_settings_that_a_refusal_spells_out_work_as_they_stand(tmp_path, header, size, field, expected):
+    path = write_table(tmp_path / "a.csv", ["time", *header], [TIMES_S, *[size * ONES] * len(header)])
+    with pytest.raises(InputError) as refusal:
+        read_gaze(path)
+    advised = re.findall(r"gaze\.columns\.(\w+)=(?:'(.*?)'|(\w+))", str(refusal.value))
+    gaze = read_gaze(path, columns={key: quoted or bare for key, quoted, bare in advised})
+    np.testing.assert_allclose(gaze[field], expected)
+
+
+def test_glasses_are_worn_unless_the_table_says_otherwise(tmp_path):
+    worn = ["", "false", "1", "0"] * 100
+    gaze = read_gaze(write_table(tmp_path / "a.csv", ["time", "lid", "worn"], [TIMES_S, ONES, worn]))
+    np.testing.assert_array_equal(gaze["lid_opening"][:4, 0], [1, np.nan, 1, np.nan])
 
 
 def test_real_gaze_files(real_data):

@@ -117,6 +117,12 @@ def test_an_avi_whose_frames_are_stored_out_of_order_keeps_its_times(tmp_path, c
     assert not caplog.text
 
 
+def test_a_title_in_another_encoding_does_no_harm(tmp_path):
+    path = ramp(tmp_path, "-metadata", "title=tower", name="a.avi")
+    path.write_bytes(path.read_bytes().replace(b"tower", b"t\xf6wer"))
+    assert len(frames(path)) == 10
+
+
 def test_joined_videos_follow_each_other(tmp_path, caplog):
     path = ramp(tmp_path, "-c:v", "libx264", "-pix_fmt", "yuv420p", name="a.ts")
     path.write_bytes(2 * path.read_bytes())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from shlex import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,7 @@ class GazeColumns:
         self._scene = Scene(settings.scene_px or scene.size_px, settings.scene_deg or scene.size_deg)
         found = find_columns(labels, settings)
         self.indices = [index for index, _ in found.values()]
+        self._labels = [labels[index] for index in self.indices]
         self._at = {key: (column, unit) for column, (key, (_, unit)) in enumerate(found.items())}
         self._quantities = {quantity for quantity, _ in found}
         trial = self.block(np.empty(0), np.empty((0, len(found))))
@@ -67,21 +69,26 @@ class GazeColumns:
 
     def require_plausible(self, values: Floats, pupils: bool = True) -> None:
         """Refuse lids and pupils that are not in the unit that their names claim or imply."""
-        for quantity, scales, lowest, highest, keys in (
-            ("lid", _LID_OPENING, 0.0, _WIDEST_LID_OPENING, "lid_left_mm or lid_left_percent"),
-            ("pupil", _PUPIL_MM, *_PUPIL_RANGE_MM, "pupil_left_m, or =- for pixels"),
+        for quantity, scales, lowest, highest, (unit, other) in (
+            ("lid", _LID_OPENING, 0.0, _WIDEST_LID_OPENING, ("mm", ", or end the key in _percent")),
+            ("pupil", _PUPIL_MM, *_PUPIL_RANGE_MM, ("m", " for metres, or =- to leave out pixels")),
         )[: 1 + pupils]:
             if quantity in self._quantities and (pair := self._pair(values, quantity, scales))[pair > 0].size:
                 usual = float(np.median(pair[pair > 0]))
                 if not lowest <= usual <= highest:
+                    settings = " ".join(
+                        f"--set gaze.columns.{'_'.join(filter(None, (*key, unit)))}={quote(self._labels[at])}"
+                        for key, (at, _) in self._at.items()
+                        if key[0] == quantity
+                    )
                     raise InputError(
                         f"{self._source} has a {quantity} size of about {usual:.3g}, in an unknown unit; "
-                        f"name the unit for each eye, as in --set gaze.columns.KEY=NAME with {keys}"
+                        f"give {settings}{other}"
                     )
 
     def block(self, times_s: Floats, values: Floats) -> GazeBlock:
         """`values` is (samples, len(indices))."""
-        worn = self._pair(values, "worn")[:, 0] > 0 if "worn" in self._quantities else None
+        worn = ~(self._pair(values, "worn")[:, 0] <= 0) if "worn" in self._quantities else None
         seen = np.ones((len(values), 2), dtype=bool) if worn is None else np.column_stack([worn, worn])
         lid = pupil = None
         if "lid" in self._quantities:
