@@ -41,6 +41,7 @@ def numbers(folder, text, on_fault=refuse):
         "1.5,2,\n-3,4000,\n",
         "a,b\n(s),uV\n1.5,2\n-3,4000\n",
         "1,5;2\n-3;4000\n",
+        "a,b\n\uff11\uff0e\uff15,2\n-3,4000\n",
         "a;b\n1,5;2.0\n−3;4.0E+03\n",
     ],
 )

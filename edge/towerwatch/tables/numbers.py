@@ -8,6 +8,7 @@ from functools import partial
 from itertools import groupby
 from math import nan
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -99,7 +100,9 @@ class Numbers:
     def _number(self, cell: str) -> float:
         if (truth := TRUTH.get(cell.strip().lower())) is not None:
             return truth
-        return float((cell.replace(",", ".") if self.table.decimal_comma else cell).replace("−", "-"))
+        if not cell.isascii():
+            cell = normalize("NFKC", cell).replace("−", "-")
+        return float(cell.replace(",", ".") if self.table.decimal_comma else cell)
 
 
 def _lacks_digits(lines: list[str]) -> bool:
