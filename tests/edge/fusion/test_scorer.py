@@ -129,7 +129,8 @@ def test_talking_is_never_fatigue(site, gamma_uv2):
     rested = between(EEG, 0, 120)
     talking = carrying(rested, rested.samples_uv + muscle(rested, gamma_uv2) * (rested.times_s > 62))
     site.hand_over("c17")
-    assert not any(result.over_threshold for result in scores(site, windows_of([[talking]])))
+    results = list(scores(site, windows_of([[talking]])))
+    assert len(results) > 50 and not any(result.over_threshold for result in results)
 
 
 @pytest.mark.parametrize(

@@ -114,12 +114,13 @@ def test_lids_that_are_lost_while_shut_are_one_closure_until_they_reopen():
 
 
 def test_lids_that_are_lost_in_a_blink_are_not():
-    assert not glasses().play(5, SILENT, 1).play(0.2, SILENT, 0).play(20, SILENT, math.nan).alarmed
+    story = glasses().play(5, SILENT, 1).play(0.2, SILENT, 0).play(20, SILENT, math.nan)
+    assert set(story.seen) == {"unknown", "normal"}
 
 
 def test_a_camera_that_sees_open_eyes_ends_a_closure_that_the_glasses_lost():
     story = both().play(5, OPEN, 1).play(1, SHUT, 0).play(5, OPEN, math.nan).play(20, NOBODY, math.nan)
-    assert not story.alarmed
+    assert not story.alarmed and closures_s(story) == [pytest.approx(1, abs=0.1)]
 
 
 def noisy(level, spread):

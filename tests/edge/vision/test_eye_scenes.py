@@ -119,7 +119,8 @@ def test_a_head_that_stays_down_and_still_alarms():
 
 def test_a_head_that_is_down_and_busy_does_not():
     along_the_strips = person(x=lambda time_s: 0.45 + 0.1 * abs(time_s / 4 % 2 - 1), **READING_STRIPS)
-    assert not Film().shoot(3, person(x=0.55)).shoot(28, along_the_strips).alarmed
+    film = Film().shoot(3, person(x=0.55)).shoot(28, along_the_strips)
+    assert not film.alarmed and film.readings[-1].unobserved == "head_down"
 
 
 def test_a_head_that_sinks_after_the_eyes_shut_does_not_excuse_them():
@@ -185,7 +186,7 @@ def test_a_sleeper_whose_jaw_hangs_open_is_asleep():
 def test_speech_explains_shut_eyes_and_is_no_yawn():
     talking = person(0, mouth=lambda time_s: 0.6 * (time_s % 0.7 > 0.35))
     film = Film().shoot(3, person()).shoot(5, talking).shoot(3, person())
-    assert (film.alarmed, film.last.yawns) == (False, 0)
+    assert (film.alarmed, film.last.yawns, film.last.state) == (False, 0, "normal")
 
 
 @pytest.mark.parametrize("grey", [40, 170, 240])
@@ -197,4 +198,5 @@ def test_a_cup_or_a_hand_at_the_mouth_explains_shut_eyes_for_a_while(grey):
 
 
 def test_a_look_down_and_to_the_side_is_no_sleep():
-    assert not Film().shoot(3, person()).shoot(15, person(0.15, yaw_deg=35, pitch_deg=15)).alarmed
+    film = Film().shoot(3, person()).shoot(15, person(0.15, yaw_deg=35, pitch_deg=15))
+    assert not film.alarmed and film.readings[-1].unobserved in ("head_down", "head_turned")

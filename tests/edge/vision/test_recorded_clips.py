@@ -40,9 +40,9 @@ def test_a_head_drop_that_is_held_alarms(real_data):
 @pytest.mark.parametrize(
     ("name", "state"), [("eye_closed_19", "asleep"), ("Phoning_13", "normal"), ("000015F_FBN", "normal")]
 )
-def test_a_spoiled_clip_gives_the_same_state_or_unknown(clip, name, state):
+def test_a_spoiled_clip_gives_the_same_state(clip, name, state):
     frames = clip(name)
-    assert {judge(measure(spoil(frames))).worst for spoil in SPOILERS.values()} <= {state, "unknown"}
+    assert {judge(measure(spoil(frames))).worst for spoil in SPOILERS.values()} == {state}
 
 
 def test_a_sleeper_stays_tracked_while_their_head_rolls(clip):
@@ -59,7 +59,7 @@ def test_shirts_and_upholstery_are_not_faces(real_data):
     random = np.random.default_rng(0)
     for path in clips("nir")[::8]:
         below_the_chin = cv2.resize(decode(path)[0].image[800:], (320, 240))
-        noisy = (cv2.add(below_the_chin, random.integers(0, 4, (240, 320, 3), np.uint8)) for _ in range(400))
+        noisy = (cv2.add(below_the_chin, random.integers(0, 4, (240, 320), np.uint8)) for _ in range(400))
         readings = measure(Frame(index / 10, image) for index, image in enumerate(noisy))
         assert {(reading.face, reading.picture) for reading in readings} == {(False, "ok")}
         assert judge(readings).states[-1].state == "vacant"
