@@ -65,6 +65,11 @@ class Timeline(Generic[Block]):
     def _place_run(self, run: Block, lag_s: float, arrived_s: float) -> list[Block]:
         if self._held and run.times_s[0] <= self._held[-1][0].time_s:
             self._held.clear()
+        # A link that is catching up gets less late. One that is later still has had a second gap.
+        before = self.flush() if self._held and lag_s > self._held[-1][1] + _STEP_S else []
+        return before + self._hold_or_place(run, lag_s, arrived_s)
+
+    def _hold_or_place(self, run: Block, lag_s: float, arrived_s: float) -> list[Block]:
         if self._offset_s is not None and lag_s > self._offset_s + _STEP_S:
             if not self._held:
                 self._held_since_s = arrived_s

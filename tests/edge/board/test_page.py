@@ -201,3 +201,14 @@ def test_it_says_so_when_the_browser_blocks_sound(browser, broker):
         page.click("h1")
         expect(page.locator("#muted")).to_be_hidden()
         page.close()
+
+
+def test_a_tile_gives_its_drowsiness_and_marks_a_high_one_without_a_sound(browser, broker):
+    with Collector(broker.url) as bus, board(browser, broker) as page:
+        for name, drowsiness in (("low", 0.12), ("high", 0.93), ("new", None)):
+            said = state(drowsiness=drowsiness).model_copy(update={"console": name}).model_dump_json()
+            bus.publish(f"towerwatch/v1/local/{name}/state", said)
+        expect(tile(page, "low")).to_contain_text("drowsiness 0.1")
+        expect(page.locator(".drowsy")).to_have_text(["drowsiness 0.9"])
+        expect(tile(page, "new").locator(".why")).to_have_text("")
+        expect_sound(page, "")

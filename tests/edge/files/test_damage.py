@@ -256,9 +256,15 @@ def test_nor_do_they_without_a_counter_among_stamps_that_jitter(tmp_path, stretc
     arrived_s = packets * 12 / 256 + np.random.default_rng(0).exponential(0.005, len(packets))
     numbers = np.add.outer(12 * (packets - 1), np.arange(12)).ravel()
     columns = [1.7e9 + np.repeat(arrived_s, 12).round(3), numbers]
-    times_s, samples_uv, _ = read_eeg(write_table(tmp_path / "a.csv", ["TimeStamp", "RAW_TP9"], columns))
-    np.testing.assert_array_equal(samples_uv[0], numbers)
-    np.testing.assert_allclose(times_s, numbers / 256, atol=0.08)
+    xdf = XdfWriter()
+    xdf.stream(1, "a", "EEG", 256, [{"label": "TP9", "unit": "uV"}])
+    for start in range(0, len(numbers), 120):
+        xdf.samples(1, columns[0][start : start + 120], numbers[start : start + 120, None])
+    table = write_table(tmp_path / "a.csv", ["TimeStamp", "RAW_TP9"], columns)
+    for path in (table, xdf.write(tmp_path / "a.xdf")):
+        times_s, samples_uv, _ = read_eeg(path)
+        np.testing.assert_array_equal(samples_uv[0], numbers)
+        np.testing.assert_allclose(times_s, numbers / 256, atol=0.08)
 
 
 def test_without_times_the_counter_places_the_gaps_and_a_garbled_count_makes_none(tmp_path):

@@ -96,6 +96,14 @@ def test_without_a_counter_the_stamps_show_the_gap(lost, jitter_s):
     assert times_s == pytest.approx(true_s, abs=0.04 if jitter_s else 1e-6)
 
 
+@pytest.mark.parametrize("between_s", [0.3, 0.6, 0.9])
+def test_two_dropouts_in_quick_succession_both_stay_gaps(between_s):
+    true_s = np.arange(6000) / RATE_HZ
+    true_s = true_s[(true_s < 4) | ((true_s > 6) & (true_s < 6 + between_s)) | (true_s > 10)]
+    kept_s, times_s = eeg_times(true_s, arrivals(true_s, 0.02, 0.005))
+    assert len(kept_s) == len(true_s) and times_s == pytest.approx(true_s, abs=0.06)
+
+
 def alpha_by_window(true_s, stamps_s, counter=None):
     clock, stream, alpha = EegClock(RATE_HZ, counter), WindowStream(0.0, 50), {}
     for read in np.array_split(np.arange(len(true_s)), len(true_s) // 125):

@@ -112,7 +112,7 @@ def eeg_blocks(stream: Stream, chunks: Iterator[Chunk], settings: EegSettings) -
         return
     first_values = np.concatenate([values for _, values in head])[:, indices].T
     scales = microvolt_scales(units, settings.unit, first_values, rate_hz, source)
-    clock = EegClock(rate_hz)
+    clock = EegClock(rate_hz, patient=settings.path is not None)
     for stamps_s, values in at_stated_rate(chain(head, chunks), rate_hz, source):
         yield from clock.place(EegBlock(stamps_s, values[:, indices].T * scales, channels, rate_hz))
     yield from clock.flush()
