@@ -120,9 +120,8 @@ class Recorder:
         # The core forgets a controller at a hand-over, so a replay that starts there misses nothing.
         since_s = self._vacant_since_s
         left_seat = since_s is not None and now_s - since_s > self._config.policy.handover_s
-        if (self.stopped_because and self._may_resume) or self._file_is_older_than(
-            _FILE_S if left_seat else 2 * _FILE_S
-        ):
+        resumes = self.stopped_because and self._may_resume
+        if resumes or self._file_is_older_than(_FILE_S if left_seat else 2 * _FILE_S):
             self._begin_file()
         else:
             self._hand_on(self._batch)
