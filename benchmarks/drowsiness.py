@@ -20,13 +20,12 @@ from towerwatch.simulator.camera import frames
 from towerwatch.simulator.shift import Shift
 
 _SAME_BLINK_S = 0.25
-_TOBII_COLUMNS = {f"lid_{eye}_mm": f"Eye openness {eye}" for eye in ("left", "right")}
 
 
-def tracker_lids(pattern: str, **settings) -> Iterator[np.ndarray]:
+def tracker_lids(pattern: str) -> Iterator[np.ndarray]:
     """Each file's (samples, 2) times and depths."""
     for path in sorted(data_folder().glob(pattern)):
-        blocks = open_recorded(GazeSettings(source=str(path), **settings))
+        blocks = open_recorded(GazeSettings(source=str(path)))
         yield np.concatenate([np.c_[block.times_s, -np.fmax(*block.lid_opening.T)] for block in blocks])
 
 
@@ -72,7 +71,7 @@ def agreement(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> list[str]:
 def agreements() -> Iterator[tuple[str, Iterable]]:
     trackers = {
         "vr_lids": list(tracker_lids("gaze/vr_lids/*.csv")),
-        "tobii_lids": list(tracker_lids("gaze/tobii_lids/*blinks*.tsv", columns=_TOBII_COLUMNS)),
+        "tobii_lids": list(tracker_lids("gaze/tobii_lids/*blinks*.tsv")),
     }
     for name, files in trackers.items():
         for fps in (30, 15):

@@ -11,8 +11,6 @@ from towerwatch.config import load_console
 from towerwatch.messages import Message, State
 from towerwatch.runtime.replay import FileReplay
 
-_TOBII_COLUMNS = {f"lid_{eye}_mm": f"Eye openness {eye}" for eye in ("left", "right")}
-
 
 def awake_clips() -> dict[str, list[Path]]:
     return {
@@ -31,8 +29,8 @@ class _States(Judged):
             self.states.append(message)
 
 
-def judge_lids(path: Path, **gaze: object) -> Judged:
-    player, judged = FileReplay(load_console(None, None, {"gaze": {"source": str(path), **gaze}})), _States()
+def judge_lids(path: Path) -> Judged:
+    player, judged = FileReplay(load_console(None, None, {"gaze": str(path)})), _States()
     player.pipeline.outputs.append(judged)
     list(player.play(lambda _: None))
     return judged
@@ -59,7 +57,7 @@ def main() -> None:
         "vr_lids", *_row({path.stem: judge_lids(path) for path in sorted(gaze.glob("vr_lids/*.csv"))})
     )
     squints = gaze / "tobii_lids" / "P1_squints.tsv"
-    table.add_row("Squints", *_row({squints.stem: judge_lids(squints, columns=_TOBII_COLUMNS)}))
+    table.add_row("Squints", *_row({squints.stem: judge_lids(squints)}))
     Console(markup=False, width=140).print(table)
 
 
