@@ -1,5 +1,6 @@
 """Decoding video to full-range grey. The brightness plane is taken as it is, so no colour is converted."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,10 @@ _FULL_RANGE = 2
 _BLACK, _WHITE = 16, 235
 _FEWEST_DEEP_BITS = 10
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+
+# The library for Neon glasses switches FFmpeg's log on, which may hold a camera's address and password.
+logging.getLogger("libav").addHandler(logging.NullHandler())
+logging.getLogger("libav").propagate = False
 
 
 @contextmanager

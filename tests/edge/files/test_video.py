@@ -100,6 +100,7 @@ def test_trimmed_late_and_outlasted_videos_are_whole(tmp_path, suffix, caplog):
 
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mov"])
 def test_a_cut_video_is_read_up_to_the_cut(tmp_path, name, caplog):
+    av.logging.set_level(av.logging.ERROR)
     path = ffmpeg(
         "-i", write_video(tmp_path / "whole.avi"), "-c", "copy", "-movflags", "faststart", tmp_path / name
     )

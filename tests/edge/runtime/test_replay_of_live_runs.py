@@ -60,7 +60,7 @@ def test_random_runs_with_faults_and_restarts(tmp_path_factory, runs):
         recording, replayed = Recording(pipeline.recorder.path), Messages()
         player = RecordingReplay(load_console(None, None, recording.header.settings), recording)
         player.pipeline.outputs.append(replayed)
-        list(player.inputs())
+        list(player.play(lambda _: None))
         assert replayed == story.outcomes[before:]
 
 
