@@ -95,6 +95,11 @@ class Monitor:
         return now_s >= self._verdict_due_s or closure_s >= self._limits.microsleep_s
 
     @property
+    def is_closing(self) -> bool:
+        """A closure is under way."""
+        return self._observer.eyes.closures.ongoing_s > 0
+
+    @property
     def sight(self) -> Sight:
         """The verdict on the newest frame."""
         return self._observer.sight

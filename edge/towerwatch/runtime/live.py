@@ -24,8 +24,11 @@ from towerwatch.simulator.shift import Shift
 if TYPE_CHECKING:
     from towerwatch.bus.publisher import Publisher
 
-# How long the loop sleeps when every sensor is silent. The core wants four steps a second.
-_IDLE_S = 0.25
+# How long the loop sleeps when every sensor is silent. With the rest below, that gives the core four steps a second.
+_IDLE_S = 0.125
+# A frame costs less straight after another than after a pause, when the caches are cold. So frames are
+# taken a few at a time, except during a closure, whose alarm must not wait.
+_REST_S = 0.125
 # Commands, health and the watchdog need no attention on every frame.
 _CHORES_PERIOD_S = 0.2
 
@@ -130,6 +133,8 @@ class LiveConsole:
             if now_s >= chores_due_s:
                 chores_due_s = now_s + _CHORES_PERIOD_S
                 self._do_chores(now_s)
+            if not pipeline.monitor.is_closing:
+                time.sleep(_REST_S)
 
     def _do_chores(self, now_s: float) -> None:
         pipeline, publisher = self._pipeline, self._publisher

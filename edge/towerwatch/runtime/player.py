@@ -3,12 +3,16 @@
 import threading
 import time
 from collections.abc import Iterable
+from itertools import chain, islice
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Sample
 from towerwatch.sensors.blocks import delayed
 from towerwatch.sensors.mailbox import Mailbox
 from towerwatch.sensors.settings import SourceSettings
+
+# Reading several at once finds the reader in the caches.
+_READ_AHEAD = 8
 
 
 class Player(threading.Thread):
@@ -25,9 +29,9 @@ class Player(threading.Thread):
         self._stopping.set()
 
     def run(self) -> None:
-        kind = self._settings.kind
+        kind, samples = self._settings.kind, iter(self._samples)
         try:
-            for sample in self._samples:
+            for sample in chain.from_iterable(iter(lambda: list(islice(samples, _READ_AHEAD)), [])):
                 due_s = self.start_s + sample.time_s
                 if self._stopping.wait(min(due_s - time.monotonic(), threading.TIMEOUT_MAX)):
                     return

@@ -12,7 +12,7 @@ from towerwatch.sensors.reconnector import Reconnector
 from towerwatch.sensors.settings import SIMULATOR, SignalSettings, SourceSettings
 from towerwatch.simulator.shift import Shift, nodding_off
 
-_NEWEST_FRAME = Limit(samples=1, age_s=1.0)
+_LIVE_FRAMES = Limit(samples=60, age_s=0.3)
 _PLAYED_FRAMES = Limit(samples=240, age_s=1.0)
 _BLOCKS = Limit(samples=2000, age_s=30.0)
 _MARGIN_S = 0.1
@@ -61,4 +61,4 @@ class LiveSensors:
 def _limit(settings: SourceSettings) -> Limit:
     if settings.kind != "camera":
         return _BLOCKS
-    return _PLAYED_FRAMES if settings.driver in (None, SIMULATOR) else _NEWEST_FRAME
+    return _PLAYED_FRAMES if settings.driver in (None, SIMULATOR) else _LIVE_FRAMES

@@ -22,8 +22,7 @@ _FEWEST_DEEP_BITS = 10
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 # The library for Neon glasses switches FFmpeg's log on, which may hold a camera's address and password.
-logging.getLogger("libav").addHandler(logging.NullHandler())
-logging.getLogger("libav").propagate = False
+logging.getLogger("libav").setLevel(logging.CRITICAL + 1)
 
 
 @contextmanager

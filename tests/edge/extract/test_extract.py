@@ -30,7 +30,10 @@ def test_tables_open_in_pandas_and_the_eeg_in_mne(tmp_path):
     assert len(tables["frames"]) == 14 * 15 and tables["frames"].eye1_closed_log_odds.max() > 0
     assert "asleep" in set(tables["states"].state) and tables["states"].simulated.all()
     assert tables["closures"].duration_s.round().tolist().count(4) == 1
-    assert tables["commands"][["value", "by"]].astype(object).fillna("").values.tolist() == [[8, ""], ["", "'=1+1"]]
+    assert tables["commands"][["value", "by"]].astype(object).fillna("").values.tolist() == [
+        [8, ""],
+        ["", "'=1+1"],
+    ]
     assert tables["gaze"].lid_left[tables["gaze"].time_s.between(7, 9)].max() < 0.2
     features = pd.read_csv(io.StringIO(run("features", path).stdout))
     assert features.shape[1] == 101 and np.allclose(features, tables["features"], atol=1e-3, equal_nan=True)

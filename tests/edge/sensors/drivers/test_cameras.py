@@ -61,13 +61,15 @@ def test_an_absent_camera_is_a_quiet_fault(capfd):
     assert capfd.readouterr().err == ""
 
 
-def test_a_slow_loop_gets_only_the_newest_frame(monkeypatch):
+def test_a_slow_loop_gets_only_the_newest_frames(monkeypatch):
     with FakeV4l2(monkeypatch) as camera, LiveSensors({"camera": camera.settings()}) as sensors:
-        wait_until(lambda: sensors.drops["camera"] >= 2)
-        since_s, dropped = time.monotonic(), sensors.drops["camera"]
-        wait_until(lambda: sensors.drops["camera"] >= dropped + 3)
-        (frame,) = sensors.take(0)
-    assert frame.time_s > since_s
+        wait_until(lambda: sensors.drops["camera"] >= 5)
+        since_s = time.monotonic()
+        time.sleep(0.4)
+        dropped = sensors.drops["camera"]
+        wait_until(lambda: sensors.drops["camera"] > dropped)
+        frames = sensors.take(0)
+    assert frames[0].time_s > since_s
 
 
 def test_a_read_that_never_returns_is_left_behind_for_a_new_reader(monkeypatch):
