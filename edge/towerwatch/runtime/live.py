@@ -24,7 +24,7 @@ from towerwatch.simulator.shift import Shift
 if TYPE_CHECKING:
     from towerwatch.bus.publisher import Publisher
 
-# How long the loop sleeps when every sensor is silent. With the rest below, that gives the core four steps a second.
+# How long the loop waits when every sensor is silent. With the rest below, the core gets four steps a second.
 _IDLE_S = 0.125
 # A frame costs less straight after another than after a pause, when the caches are cold. So frames are
 # taken a few at a time, except during a closure, whose alarm must not wait.
