@@ -7,14 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timezone
-from functools import cache
 from itertools import islice
 
 from towerwatch import __version__
 from towerwatch.bus.outbox import Outbox
 from towerwatch.bus.publisher import Publisher
 from towerwatch.config import ConsoleConfig
-from towerwatch.drowsiness.model import load_model
 from towerwatch.errors import InputError
 from towerwatch.fleet.scenes import BOX_FAULTS, COMMANDS, SCENES, TICK_S, Act, acts, samples
 from towerwatch.inputs import BoxFault, BoxTrouble, Input, Restart, Step, TimedCommand
@@ -31,8 +29,6 @@ _STARTS_PER_ROUND = 10
 _STOPS_PER_ROUND = 20
 # Each thread that waits for the interpreter wakes this often. At the usual 5 ms, 1,000 swamp a machine.
 _THREAD_SWITCH_S = 0.5
-
-_drowsiness_model = cache(load_model)
 
 
 class SimulatedConsole:
@@ -87,7 +83,7 @@ class SimulatedConsole:
         self.publisher = self._run.enter_context(
             Publisher(config.broker, config.site, config.console, boot_id, self.outbox)
         )
-        self._monitor = Monitor(config, now_s, boot_id, drowsiness=_drowsiness_model())
+        self._monitor = Monitor(config, now_s, boot_id)
         self._take(Restart(now_s, self.outbox.open_alarms))
         self._down = False
 

@@ -43,7 +43,7 @@ class Duty(NamedTuple):
     console: str
 
 
-class AlarmVerdict(NamedTuple):
+class GivenVerdict(NamedTuple):
     true: bool
     note: str
     alarm_id: str
@@ -100,7 +100,7 @@ def _day(time_s: float, calendar: Calendar) -> object:
     return datetime.fromtimestamp(time_s, calendar.zone).date()
 
 
-def read_verdicts(path: Path, calendar: Calendar) -> Iterator[AlarmVerdict]:
+def read_verdicts(path: Path, calendar: Calendar) -> Iterator[GivenVerdict]:
     own = {"alarm_id": ("alarm id", "alarm", "id"), "verdict": ("verdict",), "note": ("note", "comment")}
     forms = [("alarm_id", "verdict"), ("time", "verdict")]
     rows = read_sheet(path, "verdicts", _SHARED | _TIME | own, forms)
@@ -113,4 +113,4 @@ def read_verdicts(path: Path, calendar: Calendar) -> Iterator[AlarmVerdict]:
         if (true := _VERDICTS.get(row.cells["verdict"].lower())) is None:
             raise row.problem("verdict", "is neither true nor false; correct it or leave it empty")
         note, alarm_id, console = (row.cells.get(name, "") for name in ("note", "alarm_id", "console"))
-        yield AlarmVerdict(true, note, alarm_id, console, times_s.get(row.line))
+        yield GivenVerdict(true, note, alarm_id, console, times_s.get(row.line))

@@ -7,7 +7,7 @@ import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.report.alarms import LoggedAlarm
-from towerwatch.trial.sheets import AlarmVerdict
+from towerwatch.trial.sheets import GivenVerdict
 from towerwatch.trial.turns import Turn
 from towerwatch.trial.validation import rated_as, spans_of
 
@@ -42,7 +42,7 @@ def cases_of(turns: Iterable[Turn], variant: int = 0) -> list[Case]:
     return sorted(cases, key=lambda case: case.alarm.start_s)
 
 
-def apply_verdicts(cases: Sequence[Case], verdicts: Iterable[AlarmVerdict]) -> list[AlarmVerdict]:
+def apply_verdicts(cases: Sequence[Case], verdicts: Iterable[GivenVerdict]) -> list[GivenVerdict]:
     """Returns those that fit no alarm."""
     by_id, unplaced = {case.alarm.id: case for case in cases}, []
     for verdict in dict.fromkeys(verdicts):
@@ -56,7 +56,7 @@ def apply_verdicts(cases: Sequence[Case], verdicts: Iterable[AlarmVerdict]) -> l
     return unplaced
 
 
-def _noted(cases: Sequence[Case], verdict: AlarmVerdict) -> Case | None:
+def _noted(cases: Sequence[Case], verdict: GivenVerdict) -> Case | None:
     time_s, console = verdict.time_s or 0, verdict.console.casefold()
     near = [
         case
