@@ -101,3 +101,11 @@ def test_every_new_kind_of_message_validates_against_the_released_schemas():
 def test_a_command_without_new_fields_is_one_that_a_released_console_takes():
     command = COMMAND.validate_python({"action": "handover", "time": 0})
     validate("command", json.loads(command.model_dump_json(exclude_none=True)))
+
+
+def test_recordings_go_into_a_trial_and_into_tables(tmp_path):
+    result = json.loads(run("trial", SAMPLES, "--json", "--sweep", "policy.microsleeps=1").stdout)
+    assert result["recordings"] == 2 and result["simulated"]
+    assert result["sweep"][0]["total"]["fatigue_alarms"] == result["fatigue_alarms"] > 0
+    written = run("extract", SAMPLES / "signals.mcap", "--out", tmp_path).stdout
+    assert "eeg.edf" in written and "states.csv" in written

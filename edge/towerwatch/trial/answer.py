@@ -46,10 +46,10 @@ def _false_alarms(total: Tally, alarms: Validation, confirmed: int, rejected: in
     judged_false = Rate.of(rejected, total.monitored_hours)
     not_confirmed = Rate.of(total.fatigue_alarms - confirmed, total.monitored_hours)
     if rested.hours:
-        worst, finding = rested, f"{rested.count} in {rested.hours:,.1f} hours rated as rested"
+        worst, finding = rested, f"{rested.count} in {rested.hours:,.2f} hours rated as rested"
     else:
         worst = not_confirmed
-        finding = f"No ratings. {worst.count} in {worst.hours:,.1f} monitored hours were not confirmed true"
+        finding = f"No ratings. {worst.count} in {worst.hours:,.2f} monitored hours were not confirmed true"
     if worst.per_hour is not None:
         finding += f": {worst.per_hour:.2f} an hour ({worst.low:.2f} to {worst.high:.2f})"
     if rejected:
@@ -91,6 +91,6 @@ def _blindness(total: Tally) -> Test:
     return Test(
         "Could it see the controller?",
         share <= _BLIND_SHARE if occupied_hours >= 1 else None,
-        f"Blind for {share:.1%} of {occupied_hours:,.1f} hours in which the seat was not known to be empty.",
+        f"Blind for {share:.1%} of {occupied_hours:,.2f} hours in which the seat was not known to be empty.",
         f"At most {_BLIND_SHARE:.0%}, over an hour or more.",
     )

@@ -32,10 +32,10 @@ class Case:
         return max(self.alarm.start_s - time_s, time_s - self.end_s, 0)
 
 
-def cases_of(turns: Iterable[Turn], variant: int = 0) -> list[Case]:
+def cases_of(turns: Iterable[Turn]) -> list[Case]:
     cases = []
     for turn in turns:
-        alarms = [alarm for alarm in turn.logs[variant].alarms if alarm.category == "fatigue"]
+        alarms = [alarm for alarm in turn.logs[0].alarms if alarm.category == "fatigue"]
         rated = rated_as(spans_of(turn), np.array([alarm.start_s for alarm in alarms]))
         for alarm, rested, drowsy in zip(alarms, *rated, strict=True):
             cases.append(Case(alarm, turn, "rested" if rested else "drowsy" if drowsy else None))
