@@ -64,8 +64,8 @@ class Metrics:
             consoles.add_metric([name], sum(row.status == name for row in picture.rows))
         for row in picture.rows:
             status.add_metric([row.site, row.console, row.status], 1)
-            if row.state and row.state.state == row.status:
-                for gauge, value in ((perclos, row.state.perclos), (drowsiness, row.state.drowsiness)):
+            if state := row.live_state:
+                for gauge, value in ((perclos, state.perclos), (drowsiness, state.drowsiness)):
                     if value is not None:
                         gauge.add_metric([row.site, row.console], value)
         shown = [

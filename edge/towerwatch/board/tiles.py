@@ -35,7 +35,7 @@ class Shown:
         """Returns whether the tile's headline has changed."""
         if wall_s - self.trend_s >= _TREND_PERIOD_S and (self.trend or row.status not in SILENT):
             self.trend_s = wall_s
-            self.trend.append(row.state.perclos if row.state and row.state.state == row.status else None)
+            self.trend.append(row.live_state.perclos if row.live_state else None)
         if (row.status, row.worst) == (self.status, self.worst):
             return False
         if row.status not in UNREACHABLE:
@@ -44,7 +44,7 @@ class Shown:
         return True
 
     def tile(self, row: ConsoleRow, listened_s: float) -> Tile:
-        state = row.state if row.state and row.state.state == row.status else None
+        state = row.live_state
         alarms = [
             {
                 "id": alarm.id,

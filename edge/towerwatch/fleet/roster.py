@@ -54,6 +54,11 @@ class ConsoleRow:
     """The fatigue alarm first."""
 
     @property
+    def live_state(self) -> HeardState | None:
+        """The state, only while it is in force."""
+        return self.state if self.state and self.state.state == self.status else None
+
+    @property
     def worst(self) -> Status:
         """An open alarm keeps its place, whatever has become of its box or its sensors."""
         severity = self.alarms[0].severity if self.alarms else "fault"

@@ -71,7 +71,7 @@ def _table(rows: Sequence[ConsoleRow]) -> Table:
     table.add_column("Heard", no_wrap=True, justify="right")
     table.add_column("Notes", ratio=1)
     for row in rows:
-        perclos = row.state.perclos if row.state and row.state.state == row.status else None
+        perclos = row.live_state.perclos if row.live_state else None
         table.add_row(
             _line(f"{row.site}/{row.console}"),
             _line(row.status, _STYLES[row.status]),
@@ -85,7 +85,7 @@ def _table(rows: Sequence[ConsoleRow]) -> Table:
 def _notes(row: ConsoleRow) -> list[str]:
     if (state := row.state) is None:
         return []
-    if state.state == row.status:
+    if row.live_state:
         flags = {"nudged": state.nudge, "acknowledged": state.acknowledged, "shelved": state.shelved_for_s}
         notes = [*state.reasons, *state.sensor_faults, *(flag for flag, holds in flags.items() if holds)]
     else:

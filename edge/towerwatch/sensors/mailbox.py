@@ -39,7 +39,7 @@ class Mailbox:
             while len(waiting) > limit.samples or now_s - waiting[0][1] > limit.age_s:
                 waiting.popleft()
                 self.drops[kind] += 1
-            # With a camera the loop comes by for every frame, and takes the rest along.
+            # With a camera the loop comes by for the frames, and takes the rest along.
             if kind == "camera" or "camera" not in self._limits:
                 self._arrived.notify()
 

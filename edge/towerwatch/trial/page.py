@@ -1,7 +1,7 @@
 """A trial as one self-contained page, with the answer first."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from towerwatch import __version__
@@ -100,21 +100,16 @@ def _ratings(results: Results) -> Html:
             f"{one.warned} of {one.spells}: {one.share:.0%} ({one.low:.0%} to {one.high:.0%})" if one else "–"
         )
 
-    def across(title: str, cells: Iterator[object]) -> Html:
-        return row(title, *cells)
-
     each = validations.values()
     overall = (
-        across("Drowsy spells with a warning", (f"{one.warned} of {one.spells}" for one in each)),
-        across("Sensitivity, mean over people", (_shown(one.sensitivity, ".0%") for one in each)),
-        across(
-            "Its lower bound (90% interval)", (_shown(one.sensitivity_lower_bound, ".0%") for one in each)
-        ),
-        across("Warnings while rested", (one.false_per_rested_hour.count for one in each)),
-        across("Rested hours judged", (_hours(one.false_per_rested_hour.hours) for one in each)),
-        across("False warnings per rested hour", (_rate(one.false_per_rested_hour) for one in each)),
+        row("Drowsy spells with a warning", *(f"{one.warned} of {one.spells}" for one in each)),
+        row("Sensitivity, mean over people", *(_shown(one.sensitivity, ".0%") for one in each)),
+        row("Its lower bound (90% interval)", *(_shown(one.sensitivity_lower_bound, ".0%") for one in each)),
+        row("Warnings while rested", *(one.false_per_rested_hour.count for one in each)),
+        row("Rested hours judged", *(_hours(one.false_per_rested_hour.hours) for one in each)),
+        row("False warnings per rested hour", *(_rate(one.false_per_rested_hour) for one in each)),
     )
-    personal = (across(name, (sensitivity(one.by_controller.get(name)) for one in each)) for name in people)
+    personal = (row(name, *(sensitivity(one.by_controller.get(name)) for one in each)) for name in people)
     levels = (
         row(name, level.ratings, level.with_an_alarm, _shown(level.median_drowsiness))
         for name, level in results.by_rating.items()
