@@ -21,14 +21,14 @@ _BLANK_SPREAD = 0.02
 
 
 class Snapshot:
-    """How one fixed part of the frame looked."""
+    """How one part of the frame looked."""
 
     def __init__(self, image: Image, square: Square) -> None:
         self._square = square
         self._pixels = normalised(image, square, _SIDE)
 
-    def likeness(self, image: Image) -> float:
-        return float(self._pixels @ normalised(image, self._square, _SIDE))
+    def likeness(self, image: Image, moved_to: Square | None = None) -> float:
+        return float(self._pixels @ normalised(image, moved_to or self._square, _SIDE))
 
 
 class Movement:

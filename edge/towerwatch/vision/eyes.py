@@ -21,7 +21,7 @@ _ONE_EYE_YAW_DEG = 30.0
 _DARK_LEVEL, _GLARE_LEVEL = 6, 245
 _MIDDLE = np.s_[6:18, 4:20]
 _PLAIN_LOG_ODDS = 2.0
-_UNCHANGED_SPREADS = 0.3
+_UNCHANGED_SPREADS = 0.25
 # In crop sides. Rims and shadows pull the landmarks down more often than up.
 _SECOND_LOOK_SHIFT = -0.08j
 
@@ -40,13 +40,6 @@ class Eye(NamedTuple):
         return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
 
     @property
-    def is_plain(self) -> bool:
-        """Open or shut."""
-        return (
-            not self.problem and max(-abs(self.closed_log_odds), self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
-        )
-
-    @property
     def measures(self) -> EyeMeasures:
         centre, across = self.square
         return EyeMeasures(*self[3:], centre.real, centre.imag, abs(across))
@@ -55,18 +48,14 @@ class Eye(NamedTuple):
 def look_at_eyes(
     image: Image, face: Face, classifier: EyeClassifier, before: Sequence[Eye] = ()
 ) -> list[Eye]:
-    """Plain eyes whose crops are still as they were `before` are not asked about again."""
+    """Eyes whose crops are still as they were `before` are not asked about again."""
     centres = {"left": face.left_eye, "right": face.right_eye}
     if abs(yaw_deg := face.yaw_deg) > _ONE_EYE_YAW_DEG:
         del centres["right" if yaw_deg > 0 else "left"]
     scale = CROP_SCALE * face.eye_spacing
     squares = [face.square.part(centre, scale) for centre in centres.values()]
     crops = [cut(image, square, CROP_PX) for square in squares]
-    if (
-        len(before) == len(crops)
-        and (any(eye.is_plainly_open for eye in before) or all(eye.is_plain for eye in before))
-        and all(map(_is_as_it_was, before, crops))
-    ):
+    if len(before) == len(crops) and all(map(_is_as_it_was, before, crops)):
         return [eye._replace(square=square) for eye, square in zip(before, squares, strict=True)]
     answers = classifier.log_odds(np.array(crops))
     eyes = [

@@ -18,9 +18,11 @@ from towerwatch.vision.patches import Square
 from towerwatch.vision.seat import Region
 from towerwatch.vision.tracker import FaceTracker
 
-# The mesh costs as much as five frames, so it is asked often only while its answer may explain something.
+# The mesh costs as much as five frames, so it is asked only about a face that has changed,
+# and often only while its answer may explain something.
 _OFTEN_S, _SELDOM_S = 0.24, 0.6
 _PARTED_LIPS = 0.1
+_LIPS_SCALE, _UNCHANGED_LIPS_LIKENESS = 0.36, 0.985
 # One frame at 25 or 30 fps. No blink is so short that it fits between the two that are read.
 _SKIP_WITHIN_S = 0.045
 _STEADY_LOG_ODDS = 1.0
@@ -32,7 +34,8 @@ class FrameReader:
         self._repeats, self._lamp, self._movement, self._mouth = Repeats(), Lamp(), Movement(), MouthChanges()
         self._eyes: list[Eye] = []
         self._outline: Snapshot | None = None
-        self._eyes_open_s = self._mesh_s = self._changes_s = -math.inf
+        self._lips: Snapshot | None = None
+        self._eyes_open_s = self._mesh_s = self._lips_s = self._changes_s = -math.inf
         self._mesh: dict[str, Any] = {}
         self._changes: dict[str, Any] = {}
         self._latest, self._steady = Measures(-math.inf), False
@@ -60,19 +63,23 @@ class FrameReader:
         if self._lamp.is_off(frame):
             return Measures(frame.time_s, "unlit")
         tracker, unchanged_s = self._tracker, self._repeats.unchanged_for_s(frame)
-        face = tracker.update(frame)
+        eyes_open = frame.time_s - self._eyes_open_s <= _OFTEN_S
+        face = tracker.update(frame, eyes_open)
         if tracker.picture != "ok":
             return Measures(frame.time_s, tracker.picture, unchanged_s, tracker.track)
-        seen = self._read_face(frame, face) if face else self._read_figure(frame)
+        seen = self._read_face(frame, face, eyes_open) if face else self._read_figure(frame)
         return Measures(frame.time_s, "ok", unchanged_s, tracker.track, **seen, **self._changes)
 
-    def _read_face(self, frame: Frame, face: Face) -> dict[str, Any]:
-        time_s = frame.time_s
-        if self._mesh_is_due(time_s):
-            mesh = self._tracker.mesh.look(frame.image, face.square)
-            face = self._tracker.refine(mesh.face)
-            self._mesh_s, self._mesh = time_s, self._read_mesh(frame, face, mesh)
-            self._eyes = []
+    def _read_face(self, frame: Frame, face: Face, eyes_open: bool) -> dict[str, Any]:
+        time_s, tracker = frame.time_s, self._tracker
+        if tracker.meshed or self._mesh_is_due(frame, face, eyes_open):
+            mesh = tracker.meshed or tracker.mesh.look(frame.image, face.square)
+            face = tracker.refine(mesh.face)
+            self._mesh, self._eyes = self._read_mesh(frame, face, mesh), []
+            self._lips = Snapshot(frame.image, face.square.part(face.mouth, _LIPS_SCALE))
+            self._mesh_s = self._lips_s = time_s
+        if self._lips_s == time_s and "mouth_opening" in self._mesh:
+            self._mesh["mouth_movement"] = self._mouth.movement(time_s, self._mesh["mouth_opening"])
         self._eyes = look_at_eyes(frame.image, face, self._classifier, self._eyes)
         eyes = tuple([eye.measures for eye in self._eyes])
         if any(not eye.problem and max(eye.closed_log_odds, eye.not_an_eye_log_odds) < 0 for eye in eyes):
@@ -87,11 +94,14 @@ class FrameReader:
             **self._mesh,
         }
 
-    def _mesh_is_due(self, time_s: float) -> bool:
-        reframed, elapsed_s = self._tracker.confirmed_s == time_s, time_s - self._mesh_s
-        if time_s - self._eyes_open_s > _OFTEN_S or self._mesh.get("mouth_opening", 0) > _PARTED_LIPS:
-            return elapsed_s >= (_OFTEN_S / 3 if reframed else _OFTEN_S)
-        return reframed and elapsed_s >= _SELDOM_S
+    def _mesh_is_due(self, frame: Frame, face: Face, eyes_open: bool) -> bool:
+        often = not eyes_open or self._mesh.get("mouth_opening", 0) > _PARTED_LIPS
+        if self._tracker.confirmed_s == frame.time_s:
+            return frame.time_s - self._mesh_s >= (_OFTEN_S / 3 if often else _SELDOM_S)
+        if not (often and self._lips and frame.time_s - self._lips_s >= _OFTEN_S):
+            return False
+        self._lips_s, lips = frame.time_s, face.square.part(face.mouth, _LIPS_SCALE)
+        return self._lips.likeness(frame.image, lips) < _UNCHANGED_LIPS_LIKENESS
 
     def _read_mesh(self, frame: Frame, face: Face, mesh: Mesh) -> dict[str, Any]:
         covered = {"mouth_likeness": self._mouth.likeness(frame, face)}
@@ -99,12 +109,10 @@ class FrameReader:
             self._outline = Snapshot(frame.image, face.square.part(0, 1.2))
         if mesh.face.logit <= LIKELY_LOGIT:
             return covered
-        return {
+        return covered | {
             "pitch_deg": mesh.pitch_deg,
             "yaw_deg": mesh.yaw_deg,
             "mouth_opening": mesh.mouth_opening,
-            "mouth_movement": self._mouth.movement(frame.time_s, mesh.mouth_opening),
-            **covered,
         }
 
     def _read_figure(self, frame: Frame) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from towerwatch.samples import Frame, Image
 from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT, Cascade
 from towerwatch.vision.face import Face
 from towerwatch.vision.figure import PLAIN_SHARE, Figure, FigureFinder
-from towerwatch.vision.mesh import MeshNet
+from towerwatch.vision.mesh import Mesh, MeshNet
 from towerwatch.vision.patches import Square
 from towerwatch.vision.search import Search
 from towerwatch.vision.seat import BACKGROUND_SCALE, Region, SeatPlace
@@ -19,7 +19,8 @@ from towerwatch.vision.template import Template
 # The template leaves out the face's outline, and with it the background.
 _TEMPLATE_SCALE = 0.7
 _UNCHANGED_LIKENESS, _SAME_THING_LIKENESS = 0.95, 0.75
-_EXAMINE_EVERY_S = 1.0
+# For a face that has not changed. Open eyes show by themselves that the crops are well placed.
+_EXAMINE_EVERY_S, _EXAMINE_OPEN_EYED_EVERY_S = 1.0, 3.0
 _RIVAL_EVERY_S = 2.0
 
 
@@ -30,6 +31,8 @@ class FaceTracker:
         self._template: Template | None = None
         self.confirmed_s = self._rival_s = -math.inf
         self.last: Face | None = None
+        self.meshed: Mesh | None = None
+        """The mesh of the newest frame's face, if it took one to confirm that face."""
         self.figure = Figure()
         """What was last seen in the seat while no face was."""
         self.track = self._rival_searches = 0
@@ -38,9 +41,11 @@ class FaceTracker:
     def picture(self) -> Picture:
         return "ok" if self._template else self._search.picture
 
-    def update(self, frame: Frame) -> Face | None:
+    def update(self, frame: Frame, eyes_open: bool) -> Face | None:
+        self.meshed = None
         if self._template and self.last:
-            face = self._follow(frame, self._template, self.last)
+            trusted_s = _EXAMINE_OPEN_EYED_EVERY_S if eyes_open else _EXAMINE_EVERY_S
+            face = self._follow(frame, self._template, self.last, trusted_s)
             if face and self._seat.contains(frame.image, face):
                 self.last = face
                 return self._rival(frame, face) or face
@@ -59,13 +64,13 @@ class FaceTracker:
         self.last = self.last._replace(logit=max(self.last.logit, meshed.logit))
         return self.last
 
-    def _follow(self, frame: Frame, template: Template, last: Face) -> Face | None:
+    def _follow(self, frame: Frame, template: Template, last: Face, trusted_s: float) -> Face | None:
         likeness, inner = template.follow(frame.image, last.square.part(0, _TEMPLATE_SCALE))
         if likeness > _SAME_THING_LIKENESS:
             last = last._replace(square=inner.part(0, 1 / _TEMPLATE_SCALE))
         changed = likeness < _UNCHANGED_LIKENESS
         face: Face | None = last
-        if changed or frame.time_s - self.confirmed_s >= _EXAMINE_EVERY_S:
+        if changed or frame.time_s - self.confirmed_s >= trusted_s:
             face = self._examine(frame.image, last.square)
             if face:
                 self._confirm(frame, face)
@@ -77,10 +82,11 @@ class FaceTracker:
         face = self._cascade.examine(image, square)
         if face.logit > SURE_LOGIT:
             return face
-        meshed = self.mesh.look(image, face.square if face.logit > LIKELY_LOGIT else square).face
-        if meshed.logit > LIKELY_LOGIT:
-            return face if face.logit > LIKELY_LOGIT else meshed
-        return None
+        mesh = self.mesh.look(image, face.square if face.logit > LIKELY_LOGIT else square)
+        if mesh.face.logit <= LIKELY_LOGIT:
+            return None
+        self.meshed = mesh
+        return face if face.logit > LIKELY_LOGIT else mesh.face
 
     def _rival(self, frame: Frame, face: Face) -> Face | None:
         """The first face found may have been a neighbour's, or a poster's behind the empty seat."""
@@ -94,7 +100,10 @@ class FaceTracker:
             rival for rival in self._search.taller_than(frame, scale * height_px) if _is_apart(face, rival)
         ]
         chosen = self._seat.choose(frame.image, [face, *rivals], frame.time_s, None if in_doubt else face)
-        return self._take(frame, chosen) if chosen and chosen is not face else None
+        if chosen is None or chosen is face:
+            return None
+        self.meshed = None
+        return self._take(frame, chosen)
 
     def _find(self, frame: Frame) -> Face | None:
         image, time_s = frame.image, frame.time_s
