@@ -26,7 +26,9 @@ from towerwatch.measures import Measures
 INF = math.inf
 # What to put in each rule's place so that it does nothing.
 RULES: dict[str, Any] = {
-    "vision.eyes._looked_at_again": lambda image, eye, classifier: eye,
+    "vision.eyes._looked_at_again": lambda eye, classifier: eye,
+    "vision.eyes._BLURRED_NOISE_SHARE": 0,
+    "vision.mesh._JAW_OFFSET": 0,
     "vision.eyes._GLARE_LEVEL": INF,
     "vision.eyes._DARK_LEVEL": 0,
     "vision.eyes._ONE_EYE_YAW_DEG": INF,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -19,21 +19,28 @@ CROP_SCALE = 0.62
 _ONE_EYE_YAW_DEG = 30.0
 # Mean grey levels beyond which a crop shows nothing, and the installer is told to mend the light.
 _DARK_LEVEL, _GLARE_LEVEL = 6, 245
-_MIDDLE = np.s_[6:18, 4:20]
+# A patch is a crop with a margin, so that a second look can be higher: rims and shadows pull landmarks down.
+_PATCH_PX = CROP_PX + 4
+_CROP, _HIGHER_CROP, _MIDDLE = np.s_[2:-2, 2:-2], np.s_[:-4, 2:-2], np.s_[8:-8, 6:-6]
 _PLAIN_LOG_ODDS = 2.0
-_UNCHANGED_SPREADS = 0.25
-# In crop sides. Rims and shadows pull the landmarks down more often than up.
-_SECOND_LOOK_SHIFT = -0.08j
+_UNCHANGED_SPREADS = 0.2
+# A 3×3 blur leaves a third of pure noise, and most of a movement.
+_BLURRED_NOISE_SHARE = 0.5
+_NEWEST_WEIGHT = 0.4
 
 
 class Eye(NamedTuple):
     side: str
     """`left` or `right`, as seen in the picture."""
     square: Square
-    crop: Image
+    patch: Image
     closed_log_odds: float
     not_an_eye_log_odds: float
     problem: str | None
+
+    @property
+    def crop(self) -> Image:
+        return self.patch[_CROP]
 
     @property
     def is_plainly_open(self) -> bool:
@@ -48,43 +55,55 @@ class Eye(NamedTuple):
 def look_at_eyes(
     image: Image, face: Face, classifier: EyeClassifier, before: Sequence[Eye] = ()
 ) -> list[Eye]:
-    """Eyes whose crops are still as they were `before` are not asked about again."""
+    """Eyes that are still as they were `before` are not asked about again."""
     centres = {"left": face.left_eye, "right": face.right_eye}
     if abs(yaw_deg := face.yaw_deg) > _ONE_EYE_YAW_DEG:
         del centres["right" if yaw_deg > 0 else "left"]
     scale = CROP_SCALE * face.eye_spacing
     squares = [face.square.part(centre, scale) for centre in centres.values()]
-    crops = [cut(image, square, CROP_PX) for square in squares]
-    if len(before) == len(crops) and all(map(_is_as_it_was, before, crops)):
-        return [eye._replace(square=square) for eye, square in zip(before, squares, strict=True)]
-    answers = classifier.log_odds(np.array(crops))
+    patches = [cut(image, square.part(0, _PATCH_PX / CROP_PX), _PATCH_PX) for square in squares]
+    if len(before) == len(patches):
+        if all(map(_is_as_it_was, before, patches)):
+            return [Eye(eye.side, square, *eye[2:]) for eye, square in zip(before, squares, strict=True)]
+        # Noise makes a shut eye look open. An open eye is left alone, or the start of a blink would be lost.
+        if not any(eye.is_plainly_open for eye in before):
+            patches = list(map(_with_less_noise, before, patches))
+    answers = classifier.log_odds(np.array([patch[_CROP] for patch in patches]))
     eyes = [
-        Eye(side, square, crop, *answer, _problem(image, square, crop))
-        for side, square, crop, answer in zip(centres, squares, crops, answers, strict=True)
+        Eye(side, square, patch, *answer, _problem(image, square, patch))
+        for side, square, patch, answer in zip(centres, squares, patches, answers, strict=True)
     ]
     if any(eye.is_plainly_open for eye in eyes):
         return eyes
-    return [eye if eye.problem else _looked_at_again(image, eye, classifier) for eye in eyes]
+    return [eye if eye.problem else _looked_at_again(eye, classifier) for eye in eyes]
 
 
-def _is_as_it_was(eye: Eye, crop: Image) -> bool:
-    middle = crop[_MIDDLE]
+def _is_as_it_was(eye: Eye, patch: Image) -> bool:
+    middle = patch[_MIDDLE]
     spread = cv2.meanStdDev(middle)[1].item()
-    return bool(cv2.norm(middle, eye.crop[_MIDDLE]) < _UNCHANGED_SPREADS * spread * middle.size**0.5)
+    return bool(cv2.norm(middle, eye.patch[_MIDDLE]) < _UNCHANGED_SPREADS * spread * middle.size**0.5)
 
 
-def _looked_at_again(image: Image, eye: Eye, classifier: EyeClassifier) -> Eye:
+def _with_less_noise(before: Eye, patch: Image) -> Image:
+    """A running mean, for as long as nothing but noise has changed."""
+    change = cv2.subtract(patch, before.patch, dtype=cv2.CV_32F)
+    if cv2.norm(cv2.blur(change, (3, 3))) >= _BLURRED_NOISE_SHARE * cv2.norm(change):
+        return patch
+    return cast(Image, cv2.addWeighted(patch, _NEWEST_WEIGHT, before.patch, 1 - _NEWEST_WEIGHT, 0))
+
+
+def _looked_at_again(eye: Eye, classifier: EyeClassifier) -> Eye:
     """The mean of four looks, which evens out the error in O-Net's landmarks."""
-    higher = cut(image, eye.square.part(_SECOND_LOOK_SHIFT), CROP_PX)
+    higher = eye.patch[_HIGHER_CROP]
     answers = classifier.log_odds(np.array([eye.crop[:, ::-1], higher, higher[:, ::-1]]))
     answers.append((eye.closed_log_odds, eye.not_an_eye_log_odds))
     closed, not_an_eye = map(fmean, zip(*answers, strict=True))
     return eye._replace(closed_log_odds=closed, not_an_eye_log_odds=not_an_eye)
 
 
-def _problem(image: Image, square: Square, crop: Image) -> str | None:
+def _problem(image: Image, square: Square, patch: Image) -> str | None:
     (x, y), (height, width) = (square.centre_px.real, square.centre_px.imag), image.shape[:2]
     if min(x, y, width - x, height - y) < square.side_px / 4:
         return "hidden"
-    level = cv2.mean(crop)[0]
+    level = cv2.mean(patch[_CROP])[0]
     return "dark" if level < _DARK_LEVEL else "glare" if level > _GLARE_LEVEL else None

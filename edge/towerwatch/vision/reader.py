@@ -75,7 +75,7 @@ class FrameReader:
         if tracker.meshed or self._mesh_is_due(frame, face, eyes_open):
             mesh = tracker.meshed or tracker.mesh.look(frame.image, face.square)
             face = tracker.refine(mesh.face)
-            self._mesh, self._eyes = self._read_mesh(frame, face, mesh), []
+            self._mesh = self._read_mesh(frame, face, mesh)
             self._lips = Snapshot(frame.image, face.square.part(face.mouth, _LIPS_SCALE))
             self._mesh_s = self._lips_s = time_s
         if self._lips_s == time_s and "mouth_opening" in self._mesh:

@@ -41,7 +41,7 @@ class FaceTracker:
     def picture(self) -> Picture:
         return "ok" if self._template else self._search.picture
 
-    def update(self, frame: Frame, eyes_open: bool) -> Face | None:
+    def update(self, frame: Frame, eyes_open: bool = False) -> Face | None:
         self.meshed = None
         if self._template and self.last:
             trusted_s = _EXAMINE_OPEN_EYED_EVERY_S if eyes_open else _EXAMINE_EVERY_S
