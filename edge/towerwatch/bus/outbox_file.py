@@ -1,7 +1,7 @@
 """The outbox on disk: one SQLite file, held by one thread of one process."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,10 +22,6 @@ _CREATE = f"""
 """
 
 
-class OutboxInUse(Exception):
-    """Another process holds the file."""
-
-
 class OutboxFile:
     """Opens the file when first needed, and tries again on each use until that works."""
 
@@ -33,13 +29,15 @@ class OutboxFile:
         self._path, self._log = path, log
         self._database: sqlite3.Connection | None = None
         self._has_tables = False
+        self._rows: dict[str, list[int]] = {name: [] for name in TABLES}
+        """Those that were read or written. Any that could not be read stay for the next start."""
         self.needs_sync = False
 
-    def read(self) -> tuple[dict[str, list[tuple[int, bytes]]], list[Event]]:
-        """Each topic's messages with their rows, and the open alarms. A damaged file is set aside."""
+    def read(self) -> tuple[dict[str, list[bytes]], list[Event]]:
+        """Each topic's messages, and the open alarms. A damaged file is set aside."""
         try:
-            rows = {name: self._rows(table) for name, table in TABLES.items()}
-            return rows, [Event.model_validate_json(event) for _, event in self._rows("open_alarms")]
+            found = {name: self._select(table) for name, table in TABLES.items()}
+            open_alarms = [Event.model_validate_json(event) for event in self._select("open_alarms").values()]
         except sqlite3.OperationalError:
             raise
         except (sqlite3.DatabaseError, ValueError):
@@ -49,25 +47,27 @@ class OutboxFile:
             self._log.warn("damaged", f"the outbox was damaged and starts empty; the old one is {kept}")
             self._open()
             return {name: [] for name in TABLES}, []
+        self._rows = {name: list(found[name]) for name in TABLES}
+        return {name: list(found[name].values()) for name in TABLES}, open_alarms
 
-    def write(
-        self, delete: Mapping[str, list[int]], add: Mapping[str, list[bytes]], open_alarms: Iterable[Event]
-    ) -> dict[str, list[int]]:
-        """Make all of the changes or none, and return the added messages' rows."""
+    def write(self, keep: dict[str, int], add: dict[str, list[bytes]], open_alarms: Iterable[Event]) -> None:
+        """Keep so many of each topic's newest messages, and add others. It makes all the changes or none."""
         database, rows = self._open(), {}
         if not self._has_tables:
             self._create(database)
         with database:
             for name, table in TABLES.items():
-                database.executemany(f"DELETE FROM {table} WHERE position = ?", zip(delete[name]))
+                gone = len(self._rows[name]) - keep[name]
+                database.executemany(f"DELETE FROM {table} WHERE position = ?", zip(self._rows[name][:gone]))
                 insert = f"INSERT INTO {table} (event) VALUES (?)"
-                rows[name] = [database.execute(insert, (new.decode(),)).lastrowid or 0 for new in add[name]]
+                rows[name] = self._rows[name][gone:]
+                rows[name] += [database.execute(insert, (new.decode(),)).lastrowid or 0 for new in add[name]]
             database.execute("DELETE FROM open_alarms")
             database.executemany(
                 "INSERT INTO open_alarms VALUES (?)", [(event.model_dump_json(),) for event in open_alarms]
             )
+        self._rows = rows
         self.needs_sync |= any(add.values())
-        return rows
 
     def sync(self) -> None:
         """Wait for the disk, which a commit does not."""
@@ -82,12 +82,12 @@ class OutboxFile:
             self._database.close()
         self._database, self._has_tables = None, False
 
-    def _rows(self, table: str) -> list[tuple[int, bytes]]:
+    def _select(self, table: str) -> dict[int, bytes]:
         database = self._open()
         if not database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchall():
-            return []
+            return {}
         rows = database.execute(f"SELECT rowid, event FROM {table} ORDER BY rowid")
-        return [(row, event.encode()) for row, event in rows]
+        return {row: event.encode() for row, event in rows}
 
     def _create(self, database: sqlite3.Connection) -> None:
         database.executescript(_CREATE)
@@ -109,10 +109,8 @@ class OutboxFile:
                 )
             database.execute("PRAGMA synchronous = NORMAL")
             database.execute("PRAGMA journal_mode = WAL")
-        except BaseException as error:
+        except BaseException:
             self.close()
-            if "database is locked" in str(error):
-                raise OutboxInUse from None
             raise
         # What waits on a full disk can still be read.
         with suppress(sqlite3.OperationalError):
