@@ -8,6 +8,9 @@ from towerwatch.strict import Identifier, StrictModel
 
 STATE_PERIOD_S = 2.0
 STATE_VALID_FOR_S = 6.0
+# At QoS 0 no broker queues states for an absent subscriber, who would take them for live ones.
+QOS = {"availability": 1, "state": 0, "event": 1, "audit": 1, "health": 0, "command": 1, "receipt": 0}
+RETAINED = ("state", "health", "availability")
 
 StateName = Literal["asleep", "fatigued", "vacant", "unknown", "normal"]
 Availability = Literal["online", "stopped", "offline"]

@@ -11,7 +11,7 @@ import socket
 import ssl
 import struct
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -24,6 +24,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from towerwatch.bus.login import Login, expiry_s, read_login
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.errors import InputError
+from towerwatch.messages import QOS, RETAINED
 
 ANSWER_TIMEOUT_S = 4.0
 _CHECKS_PER_KEEPALIVE = 4
@@ -43,7 +44,7 @@ class Received(NamedTuple):
 
 
 class BrokerConnection:
-    """Connects or raises InputError. Leaving its `with` block without `say_goodbye` triggers the will."""
+    """Connects or raises InputError. With a `will`, leaving its block without `say_goodbye` triggers that."""
 
     def __init__(
         self,
@@ -54,9 +55,8 @@ class BrokerConnection:
         login: Login | None = None,
     ) -> None:
         """The broker holds a `kept` session's messages from before it connects until `confirm` is called."""
-        self._kept = kept
+        self._settings, self._kept, self._has_will = settings, kept, bool(will)
         self._unconfirmed: list[int] = []
-        self._settings = settings
         self._version_5 = settings.protocol == "5"
         self._answer: list[ReasonCode] = []
         self._received: list[Received] = []
@@ -98,6 +98,8 @@ class BrokerConnection:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if not self._has_will:
+            self.say_goodbye()
         # These refer back to us, so each attempt of a long outage would lie about until a full collection.
         client = self._client
         client.on_connect = client.on_subscribe = client.on_publish = client.on_message = None
@@ -123,19 +125,19 @@ class BrokerConnection:
         """Wait for the broker's answer, and return the topics that it refused."""
         self._answer.clear()
         self._client.subscribe(list(qos_by_topic.items()))
-        self._await(lambda: bool(self._answer))
+        self._await_answer()
         return [name for name, reason in zip(qos_by_topic, self._answer, strict=False) if reason.is_failure]
 
-    def publish(
-        self, topic: str, payload: bytes, *, qos: int, retain: bool = False, expiry_s: int | None = None
-    ) -> None:
+    def publish(self, topic: str, payload: bytes, expiry_s: int | None = None) -> None:
+        """With the QoS and the retain flag that the contract gives this topic."""
+        name = topic.rpartition("/")[2]
         properties = None
         if self._version_5 and expiry_s:
             properties = Properties(PacketTypes.PUBLISH)
             properties.MessageExpiryInterval = expiry_s
-        message_id = self._client.publish(topic, payload, qos, retain, properties).mid
+        message_id = self._client.publish(topic, payload, QOS[name], name in RETAINED, properties).mid
         self._sent_s = time.monotonic()
-        if qos:
+        if QOS[name]:
             self.unacknowledged.add(message_id)
 
     def receive(self, timeout_s: float, woken: BinaryIO | None = None) -> list[Received]:
@@ -143,6 +145,11 @@ class BrokerConnection:
         self._exchange(0 if self._received else timeout_s, woken)
         received, self._received = self._received, []
         return received
+
+    def listen(self, seconds: float) -> Iterator[Received]:
+        deadline_s = time.monotonic() + seconds
+        while (left_s := deadline_s - time.monotonic()) > 0:
+            yield from self.receive(left_s)
 
     def confirm(self) -> None:
         """What `receive` has returned is safe, so the broker may forget it."""
@@ -163,27 +170,23 @@ class BrokerConnection:
             self._client.connect(settings.host, settings.port, settings.keepalive_s, **session)
         except OSError as error:
             raise BrokerError(_explain(error, settings)) from None
-        try:
-            self._await(lambda: bool(self._answer))
-        except BrokerError:
-            if not self._answer:
-                raise BrokerError(
-                    f"{settings.url} took the connection but did not accept MQTT {settings.protocol}; check "
-                    + (
-                        "cert_file and protocol"
-                        if settings.tls
-                        else "the port, protocol, and mqtts:// for TLS"
-                    )
-                ) from None
+        # A broker that refuses the login hangs up too.
+        with suppress(BrokerError):
+            self._await_answer()
+        if not self._answer:
+            raise BrokerError(
+                f"{settings.url} took the connection but did not accept MQTT {settings.protocol}; check "
+                + ("cert_file and protocol" if settings.tls else "the port, protocol, and mqtts:// for TLS")
+            )
         if self._answer[0].is_failure:
             raise BrokerError(
                 f"broker {settings.url} refused the login ({self._answer[0]}); "
                 "check username, password, cert_file and protocol"
             )
 
-    def _await(self, answered: Callable[[], bool]) -> None:
+    def _await_answer(self) -> None:
         deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
-        while not answered():
+        while not self._answer:
             if (left_s := deadline_s - time.monotonic()) <= 0:
                 raise BrokerError(f"broker {self._settings.url} does not answer; check it and the network")
             self._exchange(left_s)

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,56 +9,27 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from towerwatch.bus.commands import MAX_COMMAND_AGE_S, MAX_COMMAND_BYTES, Receipt
-from towerwatch.messages import Audit, Availability, Command, Event, Health, State, topic
+from towerwatch.messages import QOS, RETAINED, Audit, Availability, Command, Event, Health, State, topic
 
 Json = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class _Topic:
-    name: str
-    payload: Any
-    qos: int
-    retained: bool
-    description: str
-
-
-_TOPICS = (
-    _Topic(
-        "availability",
+_TOPICS: dict[str, tuple[Any, str]] = {
+    "availability": (
         Availability,
-        qos=1,
-        retained=True,
-        description="A bare word, not JSON. `offline` is the last will. `online` does not vouch for a state.",
+        "A bare word, not JSON. `offline` is the last will. `online` does not vouch for a state.",
     ),
-    _Topic(
-        "state",
-        State,
-        qos=0,
-        retained=True,
-        description="Trust a live state for `valid_for_s` from its receipt. Never trust a retained one.",
-    ),
-    _Topic(
-        "event",
-        Event,
-        qos=1,
-        retained=False,
-        description="At least once and in order. Skip a `boot_id` and `seq` that you have seen.",
-    ),
-    _Topic(
-        "audit", Audit, qos=1, retained=False, description="Each obeyed command, delivered like an event."
-    ),
-    _Topic("health", Health, qos=0, retained=True, description="Diagnostics. Nothing here is an alarm."),
-    _Topic(
-        "command",
+    "state": (State, "Trust a live state for `valid_for_s` from its receipt. Never trust a retained one."),
+    "event": (Event, "At least once and in order. Skip a `boot_id` and `seq` that you have seen."),
+    "audit": (Audit, "Each obeyed command, delivered like an event."),
+    "health": (Health, "Diagnostics. Nothing here is an alarm."),
+    "command": (
         Command,
-        qos=1,
-        retained=False,
-        description=f"To the console. Refused if retained, repeated, over {MAX_COMMAND_BYTES} bytes, "
+        f"To the console. Refused if retained, repeated, over {MAX_COMMAND_BYTES} bytes, "
         f"or more than {MAX_COMMAND_AGE_S:.0f} s from the console's clock.",
     ),
-    _Topic("receipt", Receipt, qos=0, retained=False, description="Whether a command was obeyed."),
-)
+    "receipt": (Receipt, "Whether a command was obeyed."),
+}
+"""The payload and the description of each."""
 
 
 class _Schema(GenerateJsonSchema):
@@ -79,9 +49,9 @@ class _OutboundSchema(_Schema):
         return described
 
 
-def _schema(described: _Topic) -> Json:
-    inbound = described.name == "command"
-    schema = TypeAdapter(described.payload).json_schema(
+def _schema(name: str, payload: Any) -> Json:
+    inbound = name == "command"
+    schema = TypeAdapter(payload).json_schema(
         ref_template="#/definitions/{model}",
         mode="validation" if inbound else "serialization",
         schema_generator=_Schema if inbound else _OutboundSchema,
@@ -89,34 +59,34 @@ def _schema(described: _Topic) -> Json:
     # Draft 7 is the dialect that AsyncAPI builds on.
     if "$defs" in schema:
         schema["definitions"] = schema.pop("$defs")
-    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": described.name.title(), **schema}
+    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": name.title(), **schema}
 
 
-def _channel(described: _Topic) -> Json:
+def _channel(name: str, description: str) -> Json:
     return {
-        "address": topic("{site}", "{console}", described.name),
-        "description": described.description,
-        "parameters": {name: {"$ref": f"#/components/parameters/{name}"} for name in ("site", "console")},
+        "address": topic("{site}", "{console}", name),
+        "description": description,
+        "parameters": {part: {"$ref": f"#/components/parameters/{part}"} for part in ("site", "console")},
         "messages": {
-            described.name: {
-                "contentType": "text/plain" if described.name == "availability" else "application/json",
-                "payload": {"$ref": f"./{described.name}.schema.json"},
+            name: {
+                "contentType": "text/plain" if name == "availability" else "application/json",
+                "payload": {"$ref": f"./{name}.schema.json"},
             }
         },
     }
 
 
-def _operation(described: _Topic) -> Json:
+def _operation(name: str) -> Json:
     return {
-        "action": "receive" if described.name == "command" else "send",
-        "channel": {"$ref": f"#/channels/{described.name}"},
-        "bindings": {"mqtt": {"qos": described.qos, "retain": described.retained}},
+        "action": "receive" if name == "command" else "send",
+        "channel": {"$ref": f"#/channels/{name}"},
+        "bindings": {"mqtt": {"qos": QOS[name], "retain": name in RETAINED}},
     }
 
 
 def contract_files() -> dict[str, str]:
     """The text of each file, by name."""
-    documents = {f"{described.name}.schema.json": _schema(described) for described in _TOPICS}
+    documents = {f"{name}.schema.json": _schema(name, payload) for name, (payload, _) in _TOPICS.items()}
     documents["asyncapi.json"] = {
         "asyncapi": "3.0.0",
         "info": {
@@ -124,8 +94,8 @@ def contract_files() -> dict[str, str]:
             "version": "1",
             "description": "What one console sends and receives over MQTT 3.1.1 or 5. Ignore unknown fields.",
         },
-        "channels": {described.name: _channel(described) for described in _TOPICS},
-        "operations": {described.name: _operation(described) for described in _TOPICS},
+        "channels": {name: _channel(name, description) for name, (_, description) in _TOPICS.items()},
+        "operations": {name: _operation(name) for name in _TOPICS},
         "components": {
             "parameters": {
                 "site": {"description": "The site's id; `local` unless configured."},

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 from paho.mqtt.client import topic_matches_sub
@@ -16,6 +15,10 @@ from towerwatch.errors import InputError
 from towerwatch.loopback import HOST, listen
 
 _STOP_TIMEOUT_S = 1.0
+_SETTINGS = {
+    "listeners": {"default": {"type": "external"}},
+    "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
+}
 
 
 @contextmanager
@@ -48,46 +51,31 @@ def embedded_broker(port: int = 0) -> Iterator[str]:
     # amqtt logs a traceback for each client that leaves abruptly.
     for library in ("amqtt", "transitions"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
-    started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()
+    stop: Future[None] = Future()
+    clients: list[asyncio.StreamWriter] = []
 
     async def serve() -> None:
-        clients: list[asyncio.StreamWriter] = []
-
-        async def accept(broker: Any, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             clients.append(writer)
             writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             await broker.stream_connected(reader, writer, "default")
 
-        loop, stop = asyncio.get_running_loop(), asyncio.Event()
-        loop.set_exception_handler(lambda *_: None)
-        try:
-            broker = DiscreetBroker(
-                {
-                    "listeners": {"default": {"type": "external"}},
-                    "plugins": {
-                        "amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}
-                    },
-                }
-            )
-            await broker.start()
-            server = await asyncio.start_server(partial(accept, broker), sock=listener)
-        except Exception as error:
-            started.set_exception(error)
-            return
-        started.set_result((loop, stop))
-        await stop.wait()
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)
+        broker = DiscreetBroker(_SETTINGS)
+        await broker.start()
+        server = await asyncio.start_server(accept, sock=listener)
+        await asyncio.wrap_future(stop)
         server.close()
         for client in clients:
             client.transport.abort()
         with suppress(asyncio.TimeoutError):
             await asyncio.wait_for(broker.shutdown(), _STOP_TIMEOUT_S)
 
-    url = f"mqtt://{HOST}:{listener.getsockname()[1]}"
     thread = threading.Thread(target=lambda: asyncio.run(serve()), name="broker", daemon=True)
     thread.start()
-    loop, stop = started.result()
     try:
-        yield url
+        # A client that comes before the broker has started waits in the listener's queue.
+        yield f"mqtt://{HOST}:{listener.getsockname()[1]}"
     finally:
-        loop.call_soon_threadsafe(stop.set)
+        stop.set_result(None)
         thread.join(_STOP_TIMEOUT_S)

@@ -102,9 +102,8 @@ class BrokerLine(threading.Thread):
 
     def _try_out(self, login: Login) -> None:
         try:
-            with BrokerConnection(self._settings, visitor_id("renewal"), login=login) as connection:
-                connection.say_goodbye()
-            self._accepted, self._refusal = login, None
+            with BrokerConnection(self._settings, visitor_id("renewal"), login=login):
+                self._accepted, self._refusal = login, None
         except BrokerError as error:
             refusal = f"the changed login does not work, so the one before stands in: {error}"
             self._warn(refusal, unless=self._refusal)

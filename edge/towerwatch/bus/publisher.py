@@ -13,7 +13,7 @@ from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.uplink import Uplink
 from towerwatch.inputs import BoxFault
-from towerwatch.messages import STATE_PERIOD_S, STATE_VALID_FOR_S, Audit, Command, Event, Message, State
+from towerwatch.messages import STATE_PERIOD_S, STATE_VALID_FOR_S, Audit, Command, Event, Message
 
 _STOP_TIMEOUT_S = 0.9
 
@@ -50,20 +50,13 @@ class Publisher:
     def begin_stop(self, crashed: bool = False) -> None:
         """Start leaving, so that many can do so at once. A crash ends in `offline`, not `stopped`."""
         for uplink in self._uplinks:
-            if not uplink.line.stopping.is_set():
-                uplink.crashed = crashed
-                uplink.line.stopping.set()
-                uplink.wake()
+            uplink.begin_stop(crashed)
 
-    def publish(self, message: Message) -> None:
+    def publish(self, message: Message | Receipt) -> None:
         if isinstance(message, Event | Audit):
             self.outbox.add(message)
         for uplink in self._uplinks:
-            if isinstance(message, State):
-                uplink.give_state(message)
-            elif not isinstance(message, Event | Audit):
-                uplink.health = message
-            uplink.wake()
+            uplink.give(message)
         if isinstance(message, Event | Audit):
             self.outbox.await_file()
 
@@ -104,16 +97,11 @@ class Publisher:
 
     def _hear(self, name: str, received: Received) -> None:
         if name == "command":
-            self._gate.offer(received.payload, self._answer, received.retained, received.broker)
+            self._gate.offer(received.payload, self.publish, received.retained, received.broker)
         elif name == "state" and not received.retained:
             with suppress(ValidationError):
                 if _Sender.model_validate_json(received.payload).boot_id != self._boot_id:
                     self._hear_twin(time.monotonic())
-
-    def _answer(self, receipt: Receipt) -> None:
-        for uplink in self._uplinks:
-            uplink.receipts.append(receipt)
-            uplink.wake()
 
     def _hear_twin(self, now_s: float) -> None:
         if now_s - self._twin_heard_s > STATE_VALID_FOR_S:

@@ -77,18 +77,14 @@ def _send(payload: bytes, settings: BrokerSettings, site: str, console: str) -> 
     prefix, availability = topic(site, console, ""), None
     with BrokerConnection(settings, visitor_id("send")) as connection:
         connection.subscribe({prefix + Receipt.topic_name: 0, prefix + "availability": 0})
-        connection.publish(prefix + "command", payload, qos=1)
-        deadline_s = time.monotonic() + ANSWER_TIMEOUT_S
-        while (left_s := deadline_s - time.monotonic()) > 0:
-            for received in connection.receive(left_s):
-                if received.topic == prefix + "availability":
-                    availability = received.payload
-                with suppress(ValidationError):
-                    receipt = Receipt.model_validate_json(received.payload)
-                    if receipt.command_sha256 == fingerprint(payload):
-                        connection.say_goodbye()
-                        return receipt
-        connection.say_goodbye()
+        connection.publish(prefix + "command", payload)
+        for received in connection.listen(ANSWER_TIMEOUT_S):
+            if received.topic == prefix + "availability":
+                availability = received.payload
+            with suppress(ValidationError):
+                receipt = Receipt.model_validate_json(received.payload)
+                if receipt.command_sha256 == fingerprint(payload):
+                    return receipt
 
     if availability == b"online":
         raise InputError(

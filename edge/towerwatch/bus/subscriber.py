@@ -90,6 +90,5 @@ class Subscriber:
                     self._has_spoken.add(url)
                     self._deliver(batch)
                     connection.confirm()
-            connection.say_goodbye()
         finally:
             self._subscribed_s[url] = None

@@ -18,7 +18,7 @@ from towerwatch.bus.line import BrokerLine
 from towerwatch.bus.outbox import Outbox, Waiting
 from towerwatch.bus.quiet_log import QuietLog
 from towerwatch.bus.settings import BrokerSettings
-from towerwatch.messages import STATE_PERIOD_S, Health, State, topic
+from towerwatch.messages import STATE_PERIOD_S, Health, Message, State, topic
 
 SETTLE_S = 3.0
 # A subscriber trusts a state for 6 s from receipt, so one sent any later could outlive a hung box by 10 s.
@@ -61,7 +61,7 @@ class _Delivery:
 
 
 class Uplink:
-    """The sensing loop gives it messages and calls `wake`. Its line's thread does the rest."""
+    """The sensing loop gives it messages, and its line's thread does the rest."""
 
     def __init__(
         self,
@@ -81,14 +81,14 @@ class Uplink:
         self._states: deque[tuple[State, float]] = deque(maxlen=_MAX_WAITING_STATES)
         self._newest_state: tuple[State, float] | None = None
         self._sent_state: State | None = None
+        self._health: Health | None = None
         self._sent_health: Health | None = None
+        self._receipts: deque[Receipt] = deque(maxlen=MAX_WAITING)
         self._unsent_states = 0
         self._deliveries: dict[str, _Delivery] = {}
         self._state_unechoed_s: float | None = None
-        self._echoes_states = False
-        self.health: Health | None = None
-        self.receipts: deque[Receipt] = deque(maxlen=MAX_WAITING)
-        self.connected = self.crashed = self.events_unconfirmed = False
+        self._echoes_states = self._crashed = False
+        self.connected = self.events_unconfirmed = False
         self.heard_s = time.monotonic()
         """When this broker last passed one of our states back."""
 
@@ -99,25 +99,38 @@ class Uplink:
         self._woken, self._waker = os.fdopen(pipe[0], "rb", 0), os.fdopen(pipe[1], "wb", 0)
         self.line.start()
 
+    def begin_stop(self, crashed: bool) -> None:
+        if not self.line.stopping.is_set():
+            self._crashed = crashed
+            self.line.stopping.set()
+            self._wake()
+
     def close(self, timeout_s: float) -> None:
         self.line.join(timeout_s)
         if not self.line.is_alive():
             self._woken.close()
         self._waker.close()
 
-    def wake(self) -> None:
-        if self.connected:
-            with suppress(ValueError):
-                self._waker.write(b".")
-
-    def give_state(self, state: State) -> None:
-        self._unsent_states += 1
-        self._newest_state = (state, time.monotonic())
-        self._states.append(self._newest_state)
+    def give(self, message: Message | Receipt) -> None:
+        """An event or an audit is in the outbox already."""
+        if isinstance(message, State):
+            self._unsent_states += 1
+            self._newest_state = (message, time.monotonic())
+            self._states.append(self._newest_state)
+        elif isinstance(message, Health):
+            self._health = message
+        elif isinstance(message, Receipt):
+            self._receipts.append(message)
+        self._wake()
 
     @property
     def dropped_states(self) -> int:
         return max(self._unsent_states - len(self._states), 0)
+
+    def _wake(self) -> None:
+        if self.connected:
+            with suppress(ValueError):
+                self._waker.write(b".")
 
     def _serve(self, connection: BrokerConnection) -> None:
         connection.subscribe({self._prefix + name: qos for name, qos in QOS_BY_SUBSCRIPTION.items()})
@@ -141,7 +154,7 @@ class Uplink:
 
     def _announce(self, connection: BrokerConnection) -> None:
         """Say what a broker that has forgotten everything needs to know."""
-        connection.publish(self._prefix + "availability", b"online", qos=1, retain=True)
+        connection.publish(self._prefix + "availability", b"online")
         self._states.clear()
         if self._newest_state:
             self._send_state(connection, *self._newest_state)
@@ -155,22 +168,20 @@ class Uplink:
         for name, delivery in self._deliveries.items():
             room = max(_MAX_IN_FLIGHT - len(connection.unacknowledged), 0)
             for waiting in self._outbox.unconfirmed(name, self._index, delivery.last_sent, room):
-                connection.publish(self._prefix + name, waiting.payload, qos=1)
+                connection.publish(self._prefix + name, waiting.payload)
                 delivery.unechoed.append((waiting, time.monotonic()))
                 delivery.last_sent = waiting.number
-        while self.receipts and not connection.congested:
-            receipt = self.receipts.popleft().model_dump_json().encode()
-            connection.publish(self._prefix + Receipt.topic_name, receipt, qos=0)
-        if (health := self.health) and health is not self._sent_health and not connection.congested:
-            connection.publish(self._prefix + "health", health.model_dump_json().encode(), qos=0, retain=True)
+        while self._receipts and not connection.congested:
+            connection.publish(self._prefix + "receipt", self._receipts.popleft().model_dump_json().encode())
+        if (health := self._health) and health is not self._sent_health and not connection.congested:
+            connection.publish(self._prefix + "health", health.model_dump_json().encode())
             self._sent_health = health
 
     def _send_state(self, connection: BrokerConnection, state: State, given_s: float) -> None:
         if (now_s := time.monotonic()) - given_s > MAX_STATE_AGE_S:
             return
-        # At QoS 0 no broker queues states for an absent subscriber, who would take them for live ones.
         payload, expiry_s = state.model_dump_json().encode(), math.ceil(state.valid_for_s)
-        connection.publish(self._prefix + "state", payload, qos=0, retain=True, expiry_s=expiry_s)
+        connection.publish(self._prefix + "state", payload, expiry_s=expiry_s)
         self._unsent_states -= state is not self._sent_state
         self._sent_state, self._state_unechoed_s = state, self._state_unechoed_s or now_s
 
@@ -209,23 +220,16 @@ class Uplink:
         deadline_s = time.monotonic() + _FLUSH_S
         self._send(connection)
         # Half of the time is kept for the farewell, which matters more than events that are safe on disk.
-        while (left_s := deadline_s - _FLUSH_S / 2 - time.monotonic()) > 0 and not self._has_delivered():
+        while (left_s := deadline_s - _FLUSH_S / 2 - time.monotonic()) > 0 and (
+            connection.unacknowledged or any(delivery.unechoed for delivery in self._deliveries.values())
+        ):
             for received in connection.receive(left_s):
-                if delivery := self._deliveries.get(received.topic.removeprefix(self._prefix)):
-                    delivery.hear_echo(received.payload, time.monotonic())
+                self._hear(received, connection)
             self._send(connection)
-        if self.crashed:
+        if self._crashed:
             return
-        farewell = (self._prefix + "availability", b"stopped", False)
-        connection.publish(*farewell[:2], qos=1, retain=True)
-        while (left_s := deadline_s - time.monotonic()) > 0:
-            if any(received[:3] == farewell for received in connection.receive(left_s)):
-                self._settle(echoed_before_s=math.inf)
-                break
+        farewell = Received(self._prefix + "availability", b"stopped", False, self._settings.url)
+        connection.publish(farewell.topic, farewell.payload)
+        if farewell in connection.listen(deadline_s - time.monotonic()):
+            self._settle(echoed_before_s=math.inf)
         connection.say_goodbye()
-
-    def _has_delivered(self) -> bool:
-        return not any(
-            delivery.unechoed or self._outbox.unconfirmed(name, self._index, delivery.last_sent, 1)
-            for name, delivery in self._deliveries.items()
-        )

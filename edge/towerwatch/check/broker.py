@@ -1,10 +1,9 @@
 """An installer's check of the broker, which a running console and its subscribers do not notice."""
 
 import secrets
-import time
 
 from towerwatch.bus.commands import Receipt, fingerprint
-from towerwatch.bus.connection import ANSWER_TIMEOUT_S, BrokerConnection, Received, visitor_id
+from towerwatch.bus.connection import ANSWER_TIMEOUT_S, BrokerConnection, visitor_id
 from towerwatch.bus.login import due_for_renewal, read_login
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.uplink import QOS_BY_SUBSCRIPTION, why_unheard
@@ -45,7 +44,6 @@ def probe_broker(settings: BrokerSettings, site: str, console: str, running: boo
         with BrokerConnection(settings, visitor_id("probe")) as connection:
             problems += due_for_renewal(connection.expiry_s)
             problems += _check_rights(connection, topic(site, console, ""), running)
-            connection.say_goodbye()
     except InputError as error:
         problems.append(str(error))
     return problems
@@ -58,18 +56,19 @@ def _check_rights(connection: BrokerConnection, prefix: str, running: bool) -> l
 
     # A trial state or event would reach the alarm system. A receipt that answers no command is ignored.
     trial = Receipt(command_sha256=fingerprint(secrets.token_bytes()), refused="self-check")
-    connection.publish(receipts, trial.model_dump_json().encode(), qos=1)
+    connection.publish(receipts, trial.model_dump_json().encode())
     # Mosquitto refuses no subscription, so only a message that arrives proves a right.
     unheard = {receipts, *[prefix + "availability", prefix + "state"] * running}
-    heard: list[Received] = []
-    deadline_s = time.monotonic() + ANSWER_TIMEOUT_S * (2 if running else 0.5)
-    while unheard and (left_s := deadline_s - time.monotonic()) > 0:
-        heard += connection.receive(left_s)
-        unheard -= {each.topic for each in heard if not (each.retained and each.topic.endswith("state"))}
-
-    if unheard:
+    has_retained_command = False
+    for received in connection.listen(ANSWER_TIMEOUT_S * (2 if running else 0.5)):
+        has_retained_command |= received.retained and received.topic == prefix + "command"
+        if not (received.retained and received.topic == prefix + "state"):
+            unheard.discard(received.topic)
+        if not unheard:
+            break
+    else:
         problems.append(f"the broker does not pass messages on {min(unheard)}; {why_unheard(prefix)}")
-    if any(received.topic == prefix + "command" and received.retained for received in heard):
+    if has_retained_command:
         problems.append(
             f"a command is retained, and refused at each connection; "
             f"delete it with `mosquitto_pub -r -n -t {prefix}command`"

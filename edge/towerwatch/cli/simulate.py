@@ -47,12 +47,9 @@ def simulate(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         target = shared.broker or BrokerSettings(url=stack.enter_context(embedded_broker()))
-        with BrokerConnection(target, visitor_id("check")) as connection:
-            connection.say_goodbye()
-        print(
-            f"Simulating {consoles} consoles. See them with: towerwatch watch --broker {target.url}",
-            flush=True,
-        )
+        with BrokerConnection(target, visitor_id("check")):
+            watch = f"towerwatch watch --broker {target.url}"
+            print(f"Simulating {consoles} consoles. See them with: {watch}", flush=True)
         shared = shared.model_copy(update={"broker": target})
         with simulated_fleet(shared, consoles, box_faults) as fleet, suppress(KeyboardInterrupt):
             play_and_report(fleet, math.inf if seconds is None else seconds)

@@ -16,12 +16,11 @@ from towerwatch.bus.subscriber import Subscriber
 from towerwatch.errors import InputError
 from towerwatch.fleet.heard import HeardHealth
 from towerwatch.fleet.roster import ConsoleRow, Roster
-from towerwatch.messages import STATE_PERIOD_S, topic
+from towerwatch.messages import RETAINED, STATE_PERIOD_S, topic
 
 CREDENTIALS = "credentials"
 """The folder beside the site file, here and on each box."""
 _UNPACK = """d=$(mktemp -d) && trap 'rm -rf "$d"' EXIT && cd "$d" && tar -x"""
-_RETAINED = ("state", "health", "availability")
 _LISTEN_S = STATE_PERIOD_S + 1
 
 
@@ -51,7 +50,7 @@ def survey(
 ) -> list[tuple[ConsoleRow, HeardHealth | None]]:
     """Each console that is listed or heard, with its last health."""
     roster, healths = Roster((site, console) for console in consoles), dict[str, HeardHealth]()
-    with Subscriber(broker, {topic(site, "+", name): 0 for name in _RETAINED}) as subscriber:
+    with Subscriber(broker, {topic(site, "+", name): 0 for name in RETAINED}) as subscriber:
         subscriber.require_broker()
         time.sleep(_LISTEN_S)
     for received in subscriber.take():
@@ -69,22 +68,13 @@ def forget_console(settings: BrokerSettings, site: str, console: str) -> None:
     prefix = topic(site, console, "")
     with BrokerConnection(settings, visitor_id("retire")) as connection:
         connection.subscribe({prefix + "availability": 0})
-
-        def hears(payload: bytes, within_s: float) -> bool:
-            deadline_s = time.monotonic() + within_s
-            while (left_s := deadline_s - time.monotonic()) > 0:
-                if any(received.payload == payload for received in connection.receive(left_s)):
-                    return True
-            return False
-
-        if hears(b"online", ANSWER_TIMEOUT_S / 4):
+        if any(received.payload == b"online" for received in connection.listen(ANSWER_TIMEOUT_S / 4)):
             raise InputError(
                 f"{console} is still online; run `towerwatch-install --uninstall` on its box first"
             )
-        for name in _RETAINED:
-            connection.publish(prefix + name, b"", qos=1, retain=True)
-        if not hears(b"", ANSWER_TIMEOUT_S):
+        for name in RETAINED:
+            connection.publish(prefix + name, b"")
+        if all(received.payload for received in connection.listen(ANSWER_TIMEOUT_S)):
             raise InputError(
                 f"broker {settings.url} did not let this login write under {prefix}; check its ACL"
             )
-        connection.say_goodbye()
