@@ -26,6 +26,8 @@ from towerwatch.messages import STATE_VALID_FOR_S, Event, Message, State
 
 _DRAIN_S = 2.0
 _SPARE_FILES = 100
+# The collector, and the simulator's trial of the broker.
+_OTHER_CLIENTS = 2
 
 
 @dataclass
@@ -64,7 +66,7 @@ def run(consoles: int, seconds: float) -> list[Row]:
     ):
         made = pool.submit(_play, broker.url, consoles, seconds).result()
         time.sleep(_DRAIN_S)
-        connections = broker.log().count("New client connected") - 1
+        connections = broker.log().count("New client connected") - _OTHER_CLIENTS
 
     wall_offset_s = time.time() - time.monotonic()
     events: dict[str, dict[int, None]] = defaultdict(dict)

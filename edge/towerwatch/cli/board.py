@@ -54,17 +54,18 @@ def board(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(listen(port))
-        if simulate:
-            from towerwatch.fleet.background import fleet_in_background
+        if not (source := shared.broker):
+            from towerwatch.fleet.simulation import simulated_fleet
 
-            shared = stack.enter_context(fleet_in_background(shared, simulate))
+            fleet = stack.enter_context(simulated_fleet(shared, simulate, box_faults=True))
+            stack.enter_context(fleet.in_background())
+            source = fleet.broker
             history = history or Path(stack.enter_context(TemporaryDirectory())) / "board.sqlite3"
-        assert shared.broker is not None
-        read_login(shared.broker)
+        read_login(source)
         kept = History(history or shared.state_dir / "board.sqlite3", shared.board.retention_days)
         stack.enter_context(closing(kept))
         site = shared.site if "site" in shared.model_fields_set else "+"
-        feed = stack.enter_context(Feed(shared.broker, site, ((shared.site, name) for name in listed), kept))
+        feed = stack.enter_context(Feed(source, site, ((shared.site, name) for name in listed), kept))
         print(f"The board is at http://{HOST}:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
         serving = uvicorn.Config(
             board_app(feed),

@@ -59,19 +59,16 @@ def overrides(settings: list[str] | None, broker: str | None = None) -> "Table":
 
 
 def console_config(
-    *,
     config: Path | None = None,
     console: str | None = None,
     settings: list[str] | None = None,
-    camera: str | None = None,
-    eeg: str | None = None,
-    gaze: str | None = None,
     broker: str | None = None,
     record: Path | None = None,
+    **sources: str | None,
 ) -> "ConsoleConfig":
     from towerwatch.config import load_console, merge
 
-    given = source_overrides(camera=camera, eeg=eeg, gaze=gaze)
+    given = source_overrides(**sources)
     if record:
         given["recording"] = {"path": new_recording(record)}
     return load_console(config, console, merge(overrides(settings, broker), given))

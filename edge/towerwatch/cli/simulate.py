@@ -3,7 +3,7 @@
 import logging
 import math
 import signal
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -30,9 +30,6 @@ def simulate(
 
     They go through every state and sensor fault. Without a broker an embedded one is started.
     """
-    from towerwatch.bus.connection import BrokerConnection, visitor_id
-    from towerwatch.bus.embedded import embedded_broker
-    from towerwatch.bus.settings import BrokerSettings
     from towerwatch.config import SiteFile
     from towerwatch.fleet.progress import play_and_report
     from towerwatch.fleet.simulation import simulated_fleet
@@ -45,15 +42,9 @@ def simulate(
     # Each console would log the same outage; the status line reports it once.
     logging.getLogger("towerwatch").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with ExitStack() as stack:
-        target = shared.broker or BrokerSettings(url=stack.enter_context(embedded_broker()))
-        with BrokerConnection(target, visitor_id("check")):
-            watch = f"towerwatch watch --broker {target.url}"
-            print(f"Simulating {consoles} consoles. See them with: {watch}", flush=True)
-        shared = shared.model_copy(update={"broker": target})
-        with simulated_fleet(shared, consoles, box_faults) as fleet, suppress(KeyboardInterrupt):
-            play_and_report(fleet, math.inf if seconds is None else seconds)
-    if fleet.unconfirmed_events:
-        print(
-            f"The broker never confirmed {fleet.unconfirmed_events} events; check it, and this login's rights"
-        )
+    with simulated_fleet(shared, consoles, box_faults) as fleet, suppress(KeyboardInterrupt):
+        watch = f"towerwatch watch --broker {fleet.broker.url}"
+        print(f"Simulating {consoles} consoles. See them with: {watch}", flush=True)
+        play_and_report(fleet, math.inf if seconds is None else seconds)
+    if unconfirmed := sum(console.outbox.depth for console in fleet.consoles):
+        print(f"The broker never confirmed {unconfirmed} events; check it, and this login's rights")

@@ -3,25 +3,16 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import ValidationError
 
 from towerwatch.bus.connection import Received
 from towerwatch.fleet.heard import HeardEvent, HeardState
-from towerwatch.messages import STATE_VALID_FOR_S, StateName
+from towerwatch.messages import STATE_VALID_FOR_S
 
-Status = Literal[StateName, "offline", "stale", "stopped"]
-WORST_FIRST: tuple[Status, ...] = (
-    "asleep",
-    "fatigued",
-    "offline",
-    "stale",
-    "unknown",
-    "stopped",
-    "vacant",
-    "normal",
-)
+Status = Literal["asleep", "fatigued", "offline", "stale", "unknown", "stopped", "vacant", "normal"]
+WORST_FIRST: tuple[Status, ...] = get_args(Status)
 
 _MAX_CONSOLES = 10_000
 _MAX_ALARMS = 16
@@ -88,7 +79,33 @@ class _Console:
         newest = {state.boot_id: state for state in sorted(states, key=lambda state: state.uptime_s)}
         return sorted(newest.values(), key=lambda state: WORST_FIRST.index(state.state))
 
-    def follow_state(self, state: HeardState, retained: bool) -> None:
+    def row(self, site: str, name: str, now_s: float) -> ConsoleRow:
+        valid = self.valid(now_s)
+        status: Status = valid[0].state if valid else self.gone or "stale"
+        state = valid[0] if valid else self.last_state
+        silent_s = None if self.heard_s is None else now_s - self.heard_s
+        alarms = sorted(self.alarms.values(), key=lambda alarm: (alarm.severity == "fault", alarm.subject))
+        return ConsoleRow(site, name, status, state, silent_s, len(valid) > 1, tuple(alarms))
+
+    def hear_availability(self, received: Received) -> None:
+        if received.payload == b"online":
+            self.gone = None
+        else:
+            self.gone = "stopped" if received.payload == b"stopped" else "offline"
+            # The other broker may still be hearing it.
+            self.heard = {key: held for key, held in self.heard.items() if key[0] != received.broker}
+
+    def hear_state(self, state: HeardState, received: Received, now_s: float) -> None:
+        if not received.retained:
+            self.gone, self.heard_s = None, now_s
+            self.heard = {key: held for key, held in self.heard.items() if now_s <= held[1]}
+            expiry_s = now_s + min(state.valid_for_s, STATE_VALID_FOR_S)
+            self.heard[received.broker, state.boot_id] = (state, expiry_s)
+        # Of two boxes with one id, the worse speaks for it.
+        self.last_state = next(iter(self.valid(now_s)), state)
+        self._follow_state(self.last_state, received.retained)
+
+    def _follow_state(self, state: HeardState, retained: bool) -> None:
         """A state lists the open alarms. A retained one may be older than the events, so it closes none."""
         if state.boot_id == self.newest_event[0] and state.uptime_s < self.newest_event[1]:
             return
@@ -103,10 +120,11 @@ class _Console:
         elif state.episode_id:
             known = self.alarms.get("controller") or KnownAlarm("", "controller", "fatigued", ())
             listed["controller"] = replace(known, id=state.episode_id, acknowledged=state.acknowledged)
-        keeps = self.alarms.keys() - (set() if retained else {"controller"})
-        if state.equipment_alarms is not None and not retained:
-            keeps = set()
-        self.alarms = {subject: self.alarms[subject] for subject in keeps} | listed
+        if not retained:
+            self.alarms.pop("controller", None)
+            if state.equipment_alarms is not None:
+                self.alarms.clear()
+        self.alarms |= listed
 
     def follow_event(self, event: HeardEvent, now_s: float) -> None:
         for state in self.valid(now_s):
@@ -132,20 +150,19 @@ class Roster:
 
     def hear(self, received: Received, now_s: float) -> HeardEvent | None:
         """Return the event, if it is a new one. What breaks the contract is ignored, and so goes stale."""
-        levels = received.topic.split("/")
         if len(received.payload) > MAX_PAYLOAD_BYTES:
             return None
         with suppress(ValidationError):
-            match levels:
+            match received.topic.split("/"):
                 case [_, _, site, name, "availability"] if not received.payload:
                     # Its retained messages are being deleted: it is retired.
                     if not self._console(site, name).valid(now_s):
                         self._consoles.pop((site, name), None)
                 case [_, _, site, name, "state"]:
                     state = HeardState.model_validate_json(received.payload)
-                    self._hear_state(self._console(site, name), state, received, now_s)
+                    self._console(site, name).hear_state(state, received, now_s)
                 case [_, _, site, name, "availability"]:
-                    self._hear_availability(self._console(site, name), received)
+                    self._console(site, name).hear_availability(received)
                 case [_, _, site, name, "event"] if not received.retained:
                     event = HeardEvent.model_validate_json(received.payload)
                     # The ACL vouches for the topic, not for the payload.
@@ -163,39 +180,10 @@ class Roster:
 
     def rows(self, now_s: float) -> list[ConsoleRow]:
         """Worst first."""
-        rows = []
-        for (site, name), console in self._consoles.items():
-            valid = console.valid(now_s)
-            worst = valid[0] if valid else None
-            status: Status = worst.state if worst else console.gone or "stale"
-            silent_s = None if console.heard_s is None else now_s - console.heard_s
-            alarms = tuple(
-                sorted(console.alarms.values(), key=lambda alarm: (alarm.severity == "fault", alarm.subject))
-            )
-            rows.append(
-                ConsoleRow(site, name, status, worst or console.last_state, silent_s, len(valid) > 1, alarms)
-            )
+        rows = [console.row(*key, now_s) for key, console in self._consoles.items()]
         return sorted(rows, key=lambda row: row.rank)
 
     def _console(self, site: str, name: str) -> _Console:
         if len(self._consoles) >= _MAX_CONSOLES:
             return self._consoles.get((site, name), _Console())
         return self._consoles.setdefault((site, name), _Console())
-
-    def _hear_state(self, console: _Console, state: HeardState, received: Received, now_s: float) -> None:
-        if not received.retained:
-            console.gone, console.heard_s = None, now_s
-            console.heard = {key: held for key, held in console.heard.items() if now_s <= held[1]}
-            expiry_s = now_s + min(state.valid_for_s, STATE_VALID_FOR_S)
-            console.heard[received.broker, state.boot_id] = (state, expiry_s)
-        # Of two boxes with one id, the worse speaks for it.
-        console.last_state = next(iter(console.valid(now_s)), state)
-        console.follow_state(console.last_state, received.retained)
-
-    def _hear_availability(self, console: _Console, received: Received) -> None:
-        if received.payload == b"online":
-            console.gone = None
-        else:
-            console.gone = "stopped" if received.payload == b"stopped" else "offline"
-            # The other broker may still be hearing it.
-            console.heard = {key: held for key, held in console.heard.items() if key[0] != received.broker}

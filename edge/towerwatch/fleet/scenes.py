@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import cycle, islice, repeat
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,31 +13,14 @@ from towerwatch.simulator.measures import measures
 # Coarse, so that one core can play a thousand consoles. A state changes up to a tick late.
 TICK_S = 1.0
 
-Act = Literal[
-    "rested",
-    "drowsy",
-    "eyes_shut",
-    "head_down",
-    "away",
-    "covered",
-    "blinded",
-    "frozen",
-    "camera_unplugged",
-    "headset_off",
-    "glasses_off",
-    "duplicate_id",
-    "handover",
-    "shelve",
-    "ack",
-    "close",
-    "yawning",
-    "hung",
-    "crashed",
-    "stopped",
-]
+_Look = Literal["eyes_shut", "head_down", "yawning", "away", "covered", "blinded", "frozen"]
+_SensorFault = Literal["camera_unplugged", "headset_off", "glasses_off"]
+_BoxFault = Literal["duplicate_id", "hung", "crashed", "stopped"]
+_Command = Literal["handover", "shelve", "ack", "close"]
+Act = Literal["rested", "drowsy", _Look, _SensorFault, _BoxFault, _Command]
 Scene = tuple[tuple[Act, float], ...]
 
-COMMANDS = ("handover", "shelve", "ack", "close")
+COMMANDS, _LOOKS = get_args(_Command), get_args(_Look)
 
 _NODDING: Scene = (("eyes_shut", 2), ("rested", 2)) * 3
 _HANDOVER: Scene = (("rested", 5), ("handover", TICK_S))
@@ -100,11 +83,10 @@ def samples(act: Act, tick: int) -> Iterator[Sensed]:
 
 def _measures(act: Act, frame: int) -> Sensed:
     time_s = frame * TICK_S / _FRAMES_PER_TICK
-    match act:
-        case "covered" | "blinded" | "frozen" | "away" | "head_down" | "yawning" | "eyes_shut":
-            return measures(act, time_s)
-        case "drowsy":
-            closed = frame % _DROWSY_EVERY_FRAMES < _DROWSY_CLOSURE_FRAMES
-        case _:
-            closed = frame % _BLINK_EVERY_FRAMES == 0
+    if act in _LOOKS:
+        return measures(act, time_s)
+    if act == "drowsy":
+        closed = frame % _DROWSY_EVERY_FRAMES < _DROWSY_CLOSURE_FRAMES
+    else:
+        closed = frame % _BLINK_EVERY_FRAMES == 0
     return measures("eyes_shut" if closed else "eyes_open", time_s)

@@ -3,16 +3,20 @@
 import resource
 import secrets
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, timezone
 from itertools import islice
 
 from towerwatch import __version__
+from towerwatch.bus.connection import BrokerConnection, visitor_id
+from towerwatch.bus.embedded import embedded_broker
 from towerwatch.bus.outbox import Outbox
 from towerwatch.bus.publisher import Publisher
-from towerwatch.config import ConsoleConfig
+from towerwatch.bus.settings import BrokerSettings
+from towerwatch.config import ConsoleConfig, Table
 from towerwatch.errors import InputError
 from towerwatch.fleet.scenes import BOX_FAULTS, COMMANDS, SCENES, TICK_S, Act, acts, samples
 from towerwatch.inputs import BoxFault, BoxTrouble, Input, Restart, Step, TimedCommand
@@ -44,11 +48,9 @@ class SimulatedConsole:
         """By default its outbox is in memory, since real consoles do not queue for one disk."""
         assert config.broker is not None
         self._config, self.outbox = config, outbox or Outbox(config.broker, None)
-        self._script = script
-        self._on_message = on_message
-        self._run = ExitStack()
-        self._down = True
+        self._script, self._on_message, self._run = script, on_message, ExitStack()
         self.publisher: Publisher | None = None
+        """None while the box is down."""
         self.state: StateName = "unknown"
         self.ticks = 0
 
@@ -57,15 +59,13 @@ class SimulatedConsole:
         if act in ("crashed", "stopped"):
             self._go_down(crashed=act == "crashed")
         elif act != "hung":
-            if self._down:
-                self._boot(now_s)
-            self._play(act, now_s)
+            self._play(self.publisher or self._boot(now_s), act, now_s)
         self.ticks += 1
 
     def begin_stop(self) -> None:
         """No later run will close this one's alarms, so none is left standing in the alarm system."""
         now_s = self.ticks * TICK_S
-        if self._down and self.outbox.open_alarms:
+        if not self.publisher and self.outbox.open_alarms:
             self._boot(now_s)
         for alarm in self.outbox.open_alarms:
             envelope = self._monitor.announcer.envelope(Event.topic_name, Step(now_s, time.time()))
@@ -76,7 +76,7 @@ class SimulatedConsole:
     def close(self) -> None:
         self._run.close()
 
-    def _boot(self, now_s: float) -> None:
+    def _boot(self, now_s: float) -> Publisher:
         config, boot_id = self._config, secrets.token_hex(4)
         assert config.broker is not None
         self._run.close()
@@ -85,21 +85,19 @@ class SimulatedConsole:
         )
         self._monitor = Monitor(config, now_s, boot_id)
         self._take(Restart(now_s, self.outbox.open_alarms))
-        self._down = False
+        return self.publisher
 
     def _go_down(self, crashed: bool) -> None:
-        if self.publisher and not self._down:
+        if self.publisher:
             if not crashed:
                 *_, farewell = self._monitor.take(Step(self.ticks * TICK_S, time.time(), last=True))
                 assert isinstance(farewell, State)
                 closed = {} if self.outbox.open_alarms else {"episode_id": None, "equipment_alarms": ()}
                 self._publish(farewell.model_copy(update=closed))
             self.publisher.begin_stop(crashed)
-            self._down, self.state = True, "unknown"
+            self.publisher, self.state = None, "unknown"
 
-    def _play(self, act: Act, now_s: float) -> None:
-        publisher = self.publisher
-        assert publisher is not None
+    def _play(self, publisher: Publisher, act: Act, now_s: float) -> None:
         for command in publisher.commands():
             self._take(TimedCommand(now_s, command, "broker"))
         if act in COMMANDS:
@@ -143,8 +141,8 @@ class SimulatedConsole:
 
 
 class Fleet:
-    def __init__(self, consoles: list[SimulatedConsole]) -> None:
-        self.consoles = consoles
+    def __init__(self, consoles: list[SimulatedConsole], broker: BrokerSettings) -> None:
+        self.consoles, self.broker = consoles, broker
         self._started: list[tuple[SimulatedConsole, float]] = []
         self._to_start = iter(consoles)
 
@@ -158,7 +156,24 @@ class Fleet:
                     console.step()
             time.sleep(max(now_s + _ROUND_S - time.monotonic(), 0))
 
-    def stop(self) -> None:
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Play while something else shows the fleet."""
+        stop = threading.Event()
+
+        def play() -> None:
+            while not stop.is_set():
+                self.run_for(_ROUND_S)
+
+        player = threading.Thread(target=play, name="fleet", daemon=True)
+        player.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            player.join()
+
+    def close(self) -> None:
         """The last ones play on while the first ones leave, or they would look hung."""
         self._to_start = iter(())
         for remaining in reversed(range(0, len(self.consoles), _STOPS_PER_ROUND)):
@@ -169,10 +184,6 @@ class Fleet:
         for console in self.consoles:
             console.close()
 
-    @property
-    def unconfirmed_events(self) -> int:
-        return sum(console.outbox.depth for console in self.consoles)
-
 
 @contextmanager
 def simulated_fleet(
@@ -181,28 +192,22 @@ def simulated_fleet(
     box_faults: bool = False,
     on_message: Callable[[Message], None] = lambda message: None,
 ) -> Iterator[Fleet]:
-    """Consoles `sim-0001` onwards, with the site, broker and policy of `shared`."""
-    assert shared.broker is not None
-    _allow_open_files(count, len(shared.broker.brokers))
+    """Consoles `sim-0001` onwards, with the site, policy and broker of `shared`, or an embedded broker."""
     scenes = SCENES[:3] + BOX_FAULTS + SCENES[3:] if box_faults else SCENES
-    sensors: dict[str, object] = {
-        kind.kind: kind(source="sim") for kind in (CameraSettings, EegSettings, GazeSettings)
-    }
-    consoles = [
-        SimulatedConsole(
-            shared.model_copy(update={**sensors, "console": f"sim-{index + 1:04}"}),
-            acts(scenes, first=index),
-            on_message,
-        )
-        for index in range(count)
-    ]
-    fleet, usual_switch_s = Fleet(consoles), sys.getswitchinterval()
-    sys.setswitchinterval(_THREAD_SWITCH_S)
-    try:
-        yield fleet
-    finally:
-        fleet.stop()
-        sys.setswitchinterval(usual_switch_s)
+    with ExitStack() as stack:
+        broker = shared.broker or BrokerSettings(url=stack.enter_context(embedded_broker()))
+        # A broker that lets nobody in is an error now, and not a status later.
+        with BrokerConnection(broker, visitor_id("check")):
+            pass
+        _allow_open_files(count, len(broker.brokers))
+        alike: Table = {each.kind: each(source="sim") for each in (CameraSettings, EegSettings, GazeSettings)}
+        consoles = []
+        for index in range(count):
+            config = shared.model_copy(update={**alike, "broker": broker, "console": f"sim-{index + 1:04}"})
+            consoles.append(SimulatedConsole(config, acts(scenes, first=index), on_message))
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_THREAD_SWITCH_S)
+        yield stack.enter_context(closing(Fleet(consoles, broker)))
 
 
 def _allow_open_files(consoles: int, brokers: int) -> None:
