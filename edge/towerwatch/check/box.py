@@ -147,16 +147,13 @@ def check_wake_program(config: ConsoleConfig) -> list[Finding]:
 
 
 def check_wake(config: ConsoleConfig) -> Finding:
+    check = "wake output"
     if not config.wake.command:
-        return Finding(
-            "wake output", "warn", "none is set, so nothing here wakes the controller", "set wake.command"
-        )
+        return Finding(check, "warn", "none is set, so nothing here wakes the controller", "set wake.command")
     problems = []
     for wanted in get_args(Signal):
         problems.append(give_signal(config.wake.command, wanted))
         time.sleep(_SIGNAL_S * (wanted != "off"))
     if problem := next(filter(None, problems), None):
-        return failed("wake output", problem)
-    return Finding(
-        "wake output", "pass", "it took nudge, alarm and off; you should have noticed the first two"
-    )
+        return failed(check, problem)
+    return Finding(check, "pass", "it took nudge, alarm and off; you should have noticed the first two")

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -55,7 +55,8 @@ class Trial:
             left, top, right, bottom = (max(round(edge), 0) for edge in seen.face_box_px)
             self.face_levels.append(float(np.median(frame.image[top : bottom + 1 : 4, left : right + 1 : 4])))
 
-    def has_heard(self, kind: SensorKind, now_s: float, give_up_s: float) -> bool:
+    def has_heard(self, kind: SensorKind, give_up_s: float) -> bool:
+        now_s = time.monotonic()
         if kind in self.first_s:
             return now_s - self.first_s[kind] >= _LISTEN_S[kind]
         fault = self.faults.get(kind)
@@ -68,25 +69,18 @@ class Trial:
 def listen(config: ConsoleConfig, models: Models) -> Trial:
     start_s = time.monotonic()
     trial = Trial(WindowStream(start_s, config.mains_hz), Camera(config.policy, start_s))
-    with ExitStack() as stack:
-        # Opened one by one, so that a bad source does not hide the state of the others.
-        sources = {}
-        for kind, source in config.sources.items():
-            try:
-                LiveSensors({kind: source})
-                sources[kind] = source
-            except InputError as error:
-                trial.faults[kind] = SensorFault(start_s, kind, str(error))
-        sensors = stack.enter_context(LiveSensors(sources))
-        while True:
+    # Opened one by one, so that a bad source does not hide the state of the others.
+    sources = {}
+    for kind, source in config.sources.items():
+        try:
+            LiveSensors({kind: source})
+            sources[kind] = source
+        except InputError as error:
+            trial.faults[kind] = SensorFault(start_s, kind, str(error))
+    with LiveSensors(sources) as sensors:
+        give_up_s = {kind: start_s + source.connect_s for kind, source in sources.items()}
+        while waiting := [kind for kind in sources if not trial.has_heard(kind, give_up_s[kind])]:
             now_s = time.monotonic()
-            waiting = [
-                kind
-                for kind, source in sources.items()
-                if not trial.has_heard(kind, now_s, start_s + source.connect_s)
-            ]
-            if not waiting:
-                break
             for sample in sensors.take(_POLL_S):
                 if isinstance(sample, SensorFault):
                     trial.faults[sample.sensor] = sample
@@ -101,96 +95,66 @@ def listen(config: ConsoleConfig, models: Models) -> Trial:
     return trial
 
 
-def judge_sensors(config: ConsoleConfig, trial: Trial) -> list[Finding]:
-    findings = []
+def judge_sensors(config: ConsoleConfig, trial: Trial) -> Iterator[Finding]:
     for kind, source in config.sources.items():
         if source.simulated:
-            findings.append(
-                Finding(kind, "warn", "it is simulated", "name a real sensor before going into service")
-            )
+            yield Finding(kind, "warn", "it is simulated", "name a real sensor before going into service")
         if kind in trial.first_s and (source.path or kind not in trial.faults):
             found = {"camera": _judge_camera, "eeg": _judge_eeg, "gaze": _judge_gaze}[kind](trial)
             # A test signal has no electrode to reseat.
-            findings += [finding for finding in found if finding.status == "pass" or not source.simulated]
+            yield from (finding for finding in found if finding.status == "pass" or not source.simulated)
         else:
             problem = trial.faults[kind].detail if kind in trial.faults else f"{source.label} sent nothing"
-            findings.append(
-                failed(kind, problem, "check its cable and power, and stop any service that is using it")
-            )
-    return findings
+            yield failed(kind, problem, "check its cable and power, and stop any service that is using it")
 
 
-def _judge_camera(trial: Trial) -> list[Finding]:
+def _judge_camera(trial: Trial) -> Iterator[Finding]:
     readings = trial.readings
     span_s = readings[-1].measures.time_s - readings[0].measures.time_s
     fps = (len(readings) - 1) / span_s if span_s > 0 else 0.0
-    rate_fix = "lower camera.width_px, add light so that exposures are shorter, or use a faster USB port"
-    findings = [judged("camera rate", fps >= _LEAST_FPS, f"{fps:.1f} frames a second", rate_fix)]
+    fix = "lower camera.width_px, add light so that exposures are shorter, or use a faster USB port"
+    yield judged("camera rate", fps >= _LEAST_FPS, f"{fps:.1f} frames a second", fix)
     if picture := readings[-1].problem:
-        return [*findings, Finding("exposure", "fail", f"the camera is {picture}", _fix(f"camera_{picture}"))]
+        yield Finding("exposure", "fail", f"the camera is {picture}", _fix(f"camera_{picture}"))
+        return
+
     widths_px = [box[2] - box[0] for reading in readings if (box := reading.measures.face_box_px)]
     if len(widths_px) < _LEAST_SEEN_SHARE * len(readings):
         detail = f"a face was found in {len(widths_px)} of {len(readings)} frames"
-        return [
-            *findings,
-            Finding("face size", "fail", detail, "sit at the console, and aim the camera with --snapshot"),
-        ]
+        yield Finding("face size", "fail", detail, "sit at the console, and aim the camera with --snapshot")
+        return
+    width_px = median(widths_px)
+    fix = f"move the camera closer, or raise camera.width_px, until it is {_LEAST_FACE_PX} px"
+    yield judged("face size", width_px >= _LEAST_FACE_PX, f"{width_px:.0f} px wide", fix)
 
-    width_px, level, (darkest, brightest) = median(widths_px), median(trial.face_levels), _FACE_GREY_LEVELS
-    hidden = Counter(
-        reading.unobserved for reading in readings if reading.measures.face and reading.closed is None
-    )
+    level, (darkest, brightest) = median(trial.face_levels), _FACE_GREY_LEVELS
+    is_dark, detail = level < darkest, f"the face's grey level is {level:.0f} of 255"
+    fix = "add infrared light or raise the exposure" if is_dark else "dim the lamp or lower the exposure"
+    yield judged("exposure", darkest <= level <= brightest, detail, fix)
+
+    hidden = Counter(each.unobserved for each in readings if each.measures.face and each.closed is None)
     observed = 1 - hidden.total() / len(widths_px)
-    return [
-        *findings,
-        judged(
-            "face size",
-            width_px >= _LEAST_FACE_PX,
-            f"{width_px:.0f} px wide",
-            f"move the camera closer, or raise camera.width_px, until it is {_LEAST_FACE_PX} px",
-        ),
-        judged(
-            "exposure",
-            darkest <= level <= brightest,
-            f"the face's grey level is {level:.0f} of 255",
-            "add infrared light or raise the exposure"
-            if level < darkest
-            else "dim the lamp or lower the exposure",
-        ),
-        judged(
-            "eyes",
-            observed >= _LEAST_SEEN_SHARE,
-            f"observed in {observed:.0%} of the frames with a face",
-            _fix(f"eyes_{max(hidden, key=hidden.__getitem__, default='')}"),
-        ),
-    ]
+    detail = f"observed in {observed:.0%} of the frames with a face"
+    fix = _fix(f"eyes_{max(hidden, key=hidden.__getitem__, default='')}")
+    yield judged("eyes", observed >= _LEAST_SEEN_SHARE, detail, fix)
 
 
-def _judge_eeg(trial: Trial) -> list[Finding]:
-    quality, electrodes = trial.windows.quality("eeg"), trial.windows.electrodes()
-    fix = "put the headset on, wet or reseat those electrodes and the reference, and keep the jaw still"
+def _judge_eeg(trial: Trial) -> Iterator[Finding]:
+    check, quality, electrodes = "electrode contact", trial.windows.quality("eeg"), trial.windows.electrodes()
     if quality is None:
-        return [
-            Finding(
-                "electrode contact", "fail", "too few samples in a row to judge", "check the headset's link"
-            )
-        ]
+        yield Finding(check, "fail", "too few samples in a row to judge", "check the headset's link")
+        return
     bad = ", ".join(f"{channel} {problem}" for channel, problem in electrodes.items() if problem != "good")
+    fix = "put the headset on, wet or reseat those electrodes and the reference, and keep the jaw still"
     usable = quality.usable_fraction >= _LEAST_GOOD_CHANNELS
-    return [
-        judged(
-            "electrode contact", not bad, bad or "every channel is good", fix, "warn" if usable else "fail"
-        )
-    ]
+    yield judged(check, not bad, bad or "every channel is good", fix, "warn" if usable else "fail")
 
 
-def _judge_gaze(trial: Trial) -> list[Finding]:
+def _judge_gaze(trial: Trial) -> Iterator[Finding]:
     quality = trial.windows.quality("gaze")
     valid = quality.usable_fraction if quality else 0.0
     fix = "put the glasses on, clean their eye cameras, try another nose pad, and calibrate them"
-    return [
-        judged("gaze validity", valid >= _LEAST_SEEN_SHARE, f"{valid:.0%} of the samples are tracked", fix)
-    ]
+    yield judged("gaze validity", valid >= _LEAST_SEEN_SHARE, f"{valid:.0%} of the samples are tracked", fix)
 
 
 def _fix(reason: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 
 from towerwatch.check.finding import Finding, failed
 from towerwatch.config import ConsoleConfig
@@ -13,26 +14,22 @@ _LEAST_UPTIME_S = 5.0
 _ANSWER_S = 5.0
 
 
-def check_service(config: ConsoleConfig) -> list[Finding]:
-    log = f"see `journalctl -u towerwatch@{config.console}`"
+def check_service(config: ConsoleConfig) -> Iterator[Finding]:
+    name, log = config.console, f"see `journalctl -u towerwatch@{config.console}`"
     try:
         state = _settled_state(config)
     except (OSError, EOFError):
-        return [
-            Finding("service", "fail", f"{config.console} does not answer on this box", f"start it, or {log}")
-        ]
-    findings = [Finding("service", "pass", f"{config.console} is running, and says {state.state}")]
+        yield Finding("service", "fail", f"{name} does not answer on this box", f"start it, or {log}")
+        return
+    yield Finding("service", "pass", f"{name} is running, and says {state.state}")
     for kind, sensor in state.sensors:
         if sensor.status in ("lost", "starting"):
-            findings.append(failed(kind, sensor.detail or "it sends nothing", "check its cable and power"))
+            yield failed(kind, sensor.detail or "it sends nothing", "check its cable and power")
         elif sensor.status != "off":
-            findings.append(Finding(kind, "pass", "it delivers"))
-    faults = {reason for alarm in state.equipment_alarms for reason in alarm.reasons}
-    return findings + [
-        Finding(check, "fail", f"the console reports {fault}", log)
-        for check, fault in (("wake output", "wake_failed"), ("recording", "recording_stopped"))
-        if fault in faults
-    ]
+            yield Finding(kind, "pass", "it delivers")
+    for check, fault in (("wake output", "wake_failed"), ("recording", "recording_stopped")):
+        if any(fault in alarm.reasons for alarm in state.equipment_alarms):
+            yield Finding(check, "fail", f"the console reports {fault}", log)
 
 
 def _settled_state(config: ConsoleConfig) -> State:
