@@ -127,6 +127,20 @@ class ConsoleConfig(StrictModel):
         return {kind for kind, source in self.sources.items() if not source.simulated} or set(self.sources)
 
     @property
+    def simulated(self) -> bool:
+        """Any of its sources is."""
+        return any(source.simulated for source in self.sources.values())
+
+    @property
+    def slips(self) -> list[str]:
+        """What is valid, but would leave a console in service watching nobody."""
+        if not self.sources:
+            return [
+                "no sensor is set; give a camera, eeg or gaze in --config, or an option such as --camera 0"
+            ]
+        return self.policy.slips
+
+    @property
     def sha256(self) -> str:
         return sha256(self.model_dump_json().encode()).hexdigest()
 

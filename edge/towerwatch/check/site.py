@@ -21,29 +21,19 @@ def check_site(site: SiteFile, overrides: Table) -> list[Finding]:
         except InputError as error:
             problems[str(error).removeprefix(f"config {path}: ")].append(name)
     for console in consoles:
-        for problem in unfit_for_service(console):
+        for problem in console.slips:
             problems[problem].append(console.console)
 
-    findings = [
-        failed(
-            "config", f"{'every console' if len(names) == len(entries) > 1 else ', '.join(names)}: {problem}"
-        )
-        for problem, names in problems.items()
-    ]
+    findings = []
+    for problem, names in problems.items():
+        who = "every console" if len(names) == len(entries) > 1 else ", ".join(names)
+        findings.append(failed("config", f"{who}: {problem}"))
     findings += _similar_ids(list(entries)) + _shared_sensors(consoles, entries)
     valid = Finding("config", "pass", f"{path}: {len(entries)} valid console{'s' * (len(entries) > 1)}")
     if dotted := [name for each in consoles for name in (each.site, each.console) if "." in name]:
         detail = f"RabbitMQ would split an id with a dot, such as {dotted[0]}, into two topic levels"
         return [*(findings or [valid]), Finding("config", "warn", detail, "on that broker, use '-' instead")]
     return findings or [valid]
-
-
-def unfit_for_service(console: ConsoleConfig) -> list[str]:
-    return (
-        console.policy.slips
-        if console.sources
-        else ["no sensor is set; give it a camera, eeg or gaze, in --config or as an option"]
-    )
 
 
 def _similar_ids(names: list[str]) -> list[Finding]:
@@ -65,18 +55,13 @@ def _shared_sensors(consoles: list[ConsoleConfig], entries: dict[str, Table]) ->
         for kind, source in console.sources.items():
             identity = source.identity
             # A local path in the shared settings means each box's own; written twice, it is a copied entry.
-            if identity and not (
-                source.box_local and (kind not in own or _NUMBERED_DEVICE.fullmatch(identity))
-            ):
+            is_per_box = source.box_local and (kind not in own or _NUMBERED_DEVICE.fullmatch(identity or ""))
+            if identity and not is_per_box:
                 users[identity].append(console.console)
                 labels[identity] = f"{kind} {source.label}"
+    fix = "give each its own sensor"
     return [
-        Finding(
-            "config",
-            "fail",
-            f"{labels[identity]} is set for {' and '.join(names)}",
-            "give each its own sensor",
-        )
+        Finding("config", "fail", f"{labels[identity]} is set for {' and '.join(names)}", fix)
         for identity, names in users.items()
         if len(names) > 1
     ]

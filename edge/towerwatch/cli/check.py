@@ -34,12 +34,12 @@ def check(
         bool, typer.Option("--running", help="Ask the running console, with nobody needed in the seat.")
     ] = False,
     snapshot: Annotated[
-        Path | None, typer.Option("--snapshot", metavar="OUT", help="Save an annotated frame (.png or .jpg).")
+        Path | None, typer.Option(metavar="OUT", help="Save an annotated frame (.png or .jpg).")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as one JSON object.")] = False,
 ) -> None:
     """Check a site file; with --console or a sensor, also this box. Each failure names its fix."""
-    from towerwatch.check.site import check_site, unfit_for_service
+    from towerwatch.check.site import check_site
     from towerwatch.config import SiteFile
 
     try:
@@ -48,19 +48,12 @@ def check(
         on_box = not site.entries or any((console, camera, eeg, gaze, broker, snapshot, running))
         if on_box and not _failures(findings):
             chosen = options.console_config(
-                config=config,
-                console=console,
-                settings=settings,
-                camera=camera,
-                eeg=eeg,
-                gaze=gaze,
-                broker=broker,
+                config, console, settings, broker, camera=camera, eeg=eeg, gaze=gaze
             )
-            if problems := unfit_for_service(chosen):
-                raise InputError(problems[0])
-            if snapshot and (
-                config_only or running or not chosen.camera or snapshot.suffix.lower() not in _PICTURES
-            ):
+            if chosen.slips:
+                raise InputError(chosen.slips[0])
+            has_picture = chosen.camera and not (config_only or running)
+            if snapshot and not (has_picture and snapshot.suffix.lower() in _PICTURES):
                 raise InputError("--snapshot needs a camera to open, and a name that ends in .png or .jpg")
             findings = findings or [Finding("config", "pass", f"the settings of {chosen.console} are valid")]
             findings += _check_box(chosen, config_only, running, snapshot)
@@ -121,9 +114,7 @@ def _failures(findings: list[Finding]) -> list[Finding]:
 
 def _print(findings: list[Finding], as_json: bool) -> None:
     if as_json:
-        print(
-            json.dumps({"ok": not _failures(findings), "checks": [asdict(finding) for finding in findings]})
-        )
+        print(json.dumps({"ok": not _failures(findings), "checks": list(map(asdict, findings))}))
         return
     for finding in findings:
         status = typer.style(finding.status.upper(), fg=_COLOURS[finding.status], bold=True)

@@ -1,14 +1,11 @@
 """`towerwatch demo`."""
 
 from time import monotonic, sleep
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from towerwatch.cli import options
-
-if TYPE_CHECKING:
-    from towerwatch.bus.subscriber import Subscriber
 
 _CONSOLE = "demo"
 _POLL_S = 0.1
@@ -26,17 +23,26 @@ def demo(
 
     from towerwatch.bus.embedded import embedded_broker
     from towerwatch.bus.subscriber import Subscriber
+    from towerwatch.cli.views import JsonLines, MessageLines
     from towerwatch.config import load_console
-    from towerwatch.messages import topic
+    from towerwatch.messages import Event, Health, State, topic
     from towerwatch.runtime.live import LiveConsole, stop_on_signals
     from towerwatch.simulator.shift import nodding_off
 
+    view = JsonLines("local", _CONSOLE) if as_json else MessageLines()
+    models: dict[str, type[State | Event | Health]] = {"state": State, "event": Event, "health": Health}
+
+    def show_received(subscriber: Subscriber) -> None:
+        sleep(_POLL_S)
+        for received in subscriber.take():
+            if (name := received.topic.rpartition("/")[2]) == "availability":
+                view.announce(received.payload.decode())
+            elif name in models:
+                view.publish(models[name].model_validate_json(received.payload))
+
     with stop_on_signals() as stop, embedded_broker(port) as url, TemporaryDirectory() as state_dir:
-        config = load_console(
-            None,
-            _CONSOLE,
-            {"camera": "sim", "eeg": "sim", "gaze": "sim", "broker": url, "state_dir": state_dir},
-        )
+        sources = {"camera": "sim", "eeg": "sim", "gaze": "sim"}
+        config = load_console(None, _CONSOLE, sources | {"broker": url, "state_dir": state_dir})
         assert config.broker is not None
         print(
             f"A simulated controller falls asleep within {seconds:g} s. The broker is {url}; to listen in:\n"
@@ -53,23 +59,8 @@ def demo(
             running, ends_s = thread.submit(console.run, stop), monotonic() + seconds
             try:
                 while not running.done() and monotonic() < ends_s:
-                    _show_received(subscriber, as_json)
+                    show_received(subscriber)
             finally:
                 stop.set()
             running.result()
-            _show_received(subscriber, as_json)
-
-
-def _show_received(subscriber: "Subscriber", as_json: bool) -> None:
-    from towerwatch.cli.views import JsonLines, MessageLines
-    from towerwatch.messages import Event, Health, State
-
-    view = JsonLines("local", _CONSOLE) if as_json else MessageLines()
-    sleep(_POLL_S)
-    for received in subscriber.take():
-        name = received.topic.rpartition("/")[2]
-        if name == "availability":
-            view.announce(received.payload.decode())
-        for model in (State, Event, Health):
-            if name == model.topic_name:
-                view.publish(model.model_validate_json(received.payload))
+            show_received(subscriber)

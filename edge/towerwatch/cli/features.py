@@ -31,7 +31,7 @@ def features(
         from towerwatch.recording.reader import Recording
 
         source = Recording(recording)
-        windows = (window for batch in source.batches() for window in source.entries(batch, [Window]))
+        windows = (entry for entry in source.read([Window]) if isinstance(entry, Window))
         count = _print(windows, source.header.start_s, source.size_bytes, lambda _: source.read_bytes)
     else:
         from towerwatch.files.recorded import open_recorded
@@ -59,10 +59,7 @@ def _print(
         for count, window in enumerate(windows, start=1):
             if count == 1:
                 print(",".join(("start_s", *FEATURE_NAMES)))
-            print(
-                (row_format % (round(window.start_s - start_s, 6), *window.features.tolist())).replace(
-                    "nan", ""
-                )
-            )
+            row = row_format % (round(window.start_s - start_s, 6), *window.features.tolist())
+            print(row.replace("nan", ""))
             on_progress(done(window))
     return count

@@ -5,28 +5,18 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from towerwatch import __version__
-from towerwatch.cli.board import board
-from towerwatch.cli.check import check
-from towerwatch.cli.classify_eyes import classify_eyes
-from towerwatch.cli.demo import demo
-from towerwatch.cli.extract import extract
-from towerwatch.cli.features import features
 from towerwatch.cli.guard import new_app, run_app
-from towerwatch.cli.replay import replay
-from towerwatch.cli.report import report
-from towerwatch.cli.run import run
-from towerwatch.cli.send import send
-from towerwatch.cli.simulate import simulate
 from towerwatch.cli.site import site
-from towerwatch.cli.trial import trial
-from towerwatch.cli.view import view
-from towerwatch.cli.watch import watch
 from towerwatch.errors import printable
+
+# Each is a function in the module of its name.
+_COMMANDS = "demo run check view replay report trial extract features classify_eyes send watch board simulate"
 
 
 class _CurrentStderr(logging.Handler):
@@ -55,23 +45,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app = new_app("Watch a remote-tower console for fatigue, and publish its state over MQTT.")
     app.callback()(_common_options)
-    for command in (
-        demo,
-        run,
-        check,
-        view,
-        replay,
-        report,
-        trial,
-        extract,
-        features,
-        classify_eyes,
-        send,
-        watch,
-        board,
-        simulate,
-    ):
-        app.command()(command)
+    for name in _COMMANDS.split():
+        app.command()(getattr(import_module(f"towerwatch.cli.{name}"), name))
     app.add_typer(site, name="site")
     try:
         run_app(app, "towerwatch")

@@ -29,36 +29,28 @@ _FRAME_MEASURES = (
 
 def replay(
     recording: Annotated[Path | None, typer.Argument(help="A file made with --record.")] = None,
-    camera: Annotated[
-        str | None, typer.Option("--camera", metavar="FILE", help="A video file, or sim.")
-    ] = None,
+    camera: Annotated[str | None, typer.Option(metavar="FILE", help="A video file, or sim.")] = None,
     eeg: options.EegFileOption = None,
     gaze: options.GazeFileOption = None,
     config: options.ConfigOption = None,
     console: options.ConsoleOption = None,
     settings: options.SettingsOption = None,
     controller: Annotated[
-        str | None,
-        typer.Option(
-            "--controller", metavar="ID", help="Who is in the seat at the start, as by a hand-over."
-        ),
+        str | None, typer.Option(metavar="ID", help="Who is in the seat at the start, as by a hand-over.")
     ] = None,
     start: Annotated[
         datetime | None,
         typer.Option(
-            "--start",
             metavar="TIME",
             formats=[f"%Y-%m-%d{t}%H:%M{s}{z}" for t in "T " for s in ("", ":%S") for z in ("", "%z")],
             help="When the files began, such as 2027-01-31T22:05, for a report or a trial.",
         ),
     ] = None,
     frames: Annotated[
-        Path | None,
-        typer.Option("--frames", metavar="OUT", help="Write each frame's result as a line of JSON."),
+        Path | None, typer.Option(metavar="OUT", help="Write each frame's result as a line of JSON.")
     ] = None,
     video: Annotated[
-        Path | None,
-        typer.Option("--video", metavar="OUT", help="Write the frames, annotated, as .mp4 or .avi."),
+        Path | None, typer.Option(metavar="OUT", help="Write the frames, annotated, as .mp4 or .avi.")
     ] = None,
     record: options.RecordOption = None,
     as_json: options.JsonOption = False,

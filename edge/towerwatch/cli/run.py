@@ -19,22 +19,10 @@ def run(
     as_json: options.JsonOption = False,
 ) -> None:
     """Watch one console until stopped. Without a broker it only prints."""
-    chosen = options.console_config(
-        config=config,
-        console=console,
-        settings=settings,
-        camera=camera,
-        eeg=eeg,
-        gaze=gaze,
-        broker=broker,
-        record=record,
-    )
-    if not chosen.sources:
-        raise InputError(
-            "no sensor is set; give --camera 0, another of --camera, --eeg and --gaze, or --config"
-        )
-    if slips := chosen.policy.slips:
-        raise InputError(slips[0])
+    sources = {"camera": camera, "eeg": eeg, "gaze": gaze}
+    chosen = options.console_config(config, console, settings, broker, record, **sources)
+    if chosen.slips:
+        raise InputError(chosen.slips[0])
 
     from towerwatch.cli.views import ChangeLines, JsonLines
     from towerwatch.runtime.live import LiveConsole, Terminal, stop_on_signals

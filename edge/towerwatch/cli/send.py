@@ -8,6 +8,7 @@ import typer
 
 from towerwatch.cli.options import BrokerOption, ConfigOption, SettingsOption, overrides
 from towerwatch.errors import InputError
+from towerwatch.ratings import SCALES
 
 if TYPE_CHECKING:
     from towerwatch.config import ConsoleConfig
@@ -16,7 +17,15 @@ if TYPE_CHECKING:
 _LOCAL_TIMEOUT_S = 3.0
 _AT_ONCE = 50
 _ACTIONS = "ack, activity, close, handover, open, rating or shelve"
-_SCALES = {"sp": "samn_perelli", "samnperelli": "samn_perelli", "kss": "kss"}
+# The field that an action's VALUE fills, and how to write it.
+_VALUES = {
+    "ack": ("id", "`ack`, or `ack ALARM_ID`"),
+    "handover": ("controller", "`handover`, or `handover PSEUDONYM` with letters, digits, '_', '.' or '-'"),
+    "rating": ("value", "`rating 1..7 --scale samn-perelli` or `rating 1..9 --scale kss`"),
+    "shelve": ("duration_s", "`shelve MINUTES`, from 0 to 60"),
+    **{action: ("value", f"`{action}` with no value") for action in ("activity", "close", "open")},
+}
+_SCALES_BY_LETTERS = {scale.replace("_", ""): scale for scale in SCALES} | {"sp": "samn_perelli"}
 
 
 def send(
@@ -30,13 +39,13 @@ def send(
         ),
     ] = None,
     scale: Annotated[
-        str | None, typer.Option("--scale", metavar="SCALE", help="samn-perelli (1 to 7) or kss (1 to 9).")
+        str | None, typer.Option(metavar="SCALE", help="samn-perelli (1 to 7) or kss (1 to 9).")
     ] = None,
     by: Annotated[
-        str | None, typer.Option("--by", metavar="NAME", help="Your role or pseudonym, for the audit.")
+        str | None, typer.Option(metavar="NAME", help="Your role or pseudonym, for the audit.")
     ] = None,
     console: Annotated[
-        list[str] | None, typer.Option("--console", metavar="ID", help="The console's id. May be repeated.")
+        list[str] | None, typer.Option(metavar="ID", help="The console's id. May be repeated.")
     ] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every console that the config lists.")] = False,
     broker: BrokerOption = None,
@@ -91,36 +100,26 @@ def _command(action: str, value: str | None, scale: str | None, by: str | None) 
 
     from towerwatch.messages import COMMAND
 
+    if action not in _VALUES:
+        raise InputError(f"unknown action {action!r}; use {_ACTIONS}")
+    field, usage = _VALUES[action]
     fields: dict[str, object] = {"action": action, "time": datetime.now(timezone.utc), "by": by}
     if action == "rating":
         # The same number means alert on one scale and fatigued on the other, so there is no default.
-        fields |= {"value": value, "scale": _SCALES.get("".join(filter(str.isalpha, scale or "")).lower())}
-        usage = "write `rating 1..7 --scale samn-perelli` or `rating 1..9 --scale kss`"
-    elif action == "handover":
-        fields["controller"] = value
-        usage = "write `handover`, or `handover PSEUDONYM` with letters, digits, '_', '.' or '-'"
-    elif action == "shelve":
-        usage = "write `shelve MINUTES`, from 0 to 60"
-    elif action in ("ack", "activity", "close", "open"):
-        if value is not None:
-            fields["id"] = value
-        usage = "write `ack`, or `ack ALARM_ID`" if action == "ack" else f"write `{action}` with no value"
-    else:
-        raise InputError(f"unknown action {action!r}; use {_ACTIONS}")
+        fields["scale"] = _SCALES_BY_LETTERS.get("".join(filter(str.isalpha, scale or "")).lower())
     try:
-        if action == "shelve" and value is not None:
-            fields["duration_s"] = 60 * float(value)
+        if value is not None:
+            fields[field] = 60 * float(value) if action == "shelve" else value
         return COMMAND.validate_python(fields)
     except ValueError as error:
-        if isinstance(error, ValidationError) and error.errors()[0]["loc"][-1:] == ("by",):
-            usage = "give --by 1 to 64 printable characters"
-        raise InputError(f"cannot send that {action}; {usage}") from None
+        is_by = isinstance(error, ValidationError) and error.errors()[0]["loc"][-1:] == ("by",)
+        fix = "give --by 1 to 64 printable characters" if is_by else f"write {usage}"
+        raise InputError(f"cannot send that {action}; {fix}") from None
 
 
 def _describe(command: "Command") -> str:
     if command.action == "rating":
-        scale = "KSS" if command.scale == "kss" else "Samn-Perelli"
-        return f"the rating {command.value} on {scale}"
+        return f"the rating {command.value} on {SCALES[command.scale].name}"
     if command.action == "handover":
         return f"the hand-over to {command.controller or 'an unnamed controller'}"
     if command.action != "shelve":

@@ -73,7 +73,7 @@ def revoke(
 def push(
     config: SiteOption,
     console: Annotated[
-        list[str] | None, typer.Option("--console", metavar="ID", help="Only this one. May be repeated.")
+        list[str] | None, typer.Option(metavar="ID", help="Only this one. May be repeated.")
     ] = None,
     host: Annotated[
         str, typer.Option(metavar="PATTERN", help="Each box's name for ssh, such as root@{console}.example.")
@@ -126,7 +126,7 @@ def status(config: SiteOption) -> None:
     table, in_order, wanted = Table(*headings, box=None, pad_edge=False), True, file_sha256(config)
     for row, health in survey(shared.broker, shared.site, list(site_file.entries)):
         notes = [reason for alarm in row.alarms if alarm.severity == "fault" for reason in alarm.reasons]
-        notes += [row.status] * (row.status in ("offline", "stale", "stopped"))
+        notes += [row.status] * (row.live_state is None)
         notes += ["another site file"] * bool(health and health.site_sha256 != wanted)
         facts = health.columns if health else [""] * (len(headings) - 2)
         table.add_row(*map(printable, (row.console, *facts, ", ".join(notes))))

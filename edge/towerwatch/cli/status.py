@@ -21,29 +21,22 @@ _STATE_STYLES = {
 _SENSOR_STYLES = {"ok": "green", "poor": "yellow", "lost": "red", "starting": "", "off": "dim"}
 
 
-class LiveStatus:
+class LiveStatus(Live):
     """Redraws only when a state arrives. Events scroll by above it."""
 
     def __init__(self) -> None:
-        self._live = Live(console=Console(markup=False, highlight=False), auto_refresh=False)
-
-    def __enter__(self) -> "LiveStatus":
-        self._live.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._live.stop()
+        super().__init__(console=Console(markup=False, highlight=False), auto_refresh=False)
 
     def announce(self, availability: Availability) -> None:
         """The panel's being there says as much."""
 
     def publish(self, message: Message) -> None:
         if isinstance(message, Event):
-            self._live.console.print(event_line(message))
+            self.console.print(event_line(message))
         elif isinstance(message, State):
-            self._live.update(status_panel(message), refresh=True)
+            self.update(status_panel(message), refresh=True)
             if signal_for(message) != "off":
-                self._live.console.bell()
+                self.console.bell()
 
 
 def status_panel(state: State) -> Panel:

@@ -41,21 +41,19 @@ def trial(
     ] = None,
     timezone: Annotated[
         str | None,
-        typer.Option(
-            "--timezone", metavar="ZONE", help="Such as Europe/Oslo or UTC. By default this machine's."
-        ),
+        typer.Option(metavar="ZONE", help="Such as Europe/Oslo or UTC. By default this machine's."),
     ] = None,
     sweep: Annotated[
         list[str] | None,
-        typer.Option("--sweep", metavar="KEY=A,B,C", help="Replay it all with each value. May be repeated."),
+        typer.Option(metavar="KEY=A,B,C", help="Replay it all with each value. May be repeated."),
     ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting for all of a sweep's replays."),
     ] = None,
-    jobs: Annotated[int | None, typer.Option("--jobs", min=1, help="Recordings to read at once.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Recordings to read at once.")] = None,
     scheduler: Annotated[
-        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Read them on a Dask cluster.")
+        str | None, typer.Option(metavar="ADDRESS", help="Read them on a Dask cluster.")
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the JSON, and write files only with --out.")

@@ -21,7 +21,7 @@ def view(
     from towerwatch.runtime.viewport import connect
     from towerwatch.view.server import ViewServer
 
-    target = console_config(config=config, console=console, settings=settings)
+    target = console_config(config, console, settings)
     try:
         connect(target.folder).close()
     except OSError:
