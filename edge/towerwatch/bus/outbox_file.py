@@ -52,21 +52,22 @@ class OutboxFile:
 
     def write(self, keep: dict[str, int], add: dict[str, list[bytes]], open_alarms: Iterable[Event]) -> None:
         """Keep so many of each topic's newest messages, and add others. It makes all the changes or none."""
-        database, rows = self._open(), {}
+        database, gone, added = self._open(), {}, {}
         if not self._has_tables:
             self._create(database)
         with database:
             for name, table in TABLES.items():
-                gone = len(self._rows[name]) - keep[name]
-                database.executemany(f"DELETE FROM {table} WHERE position = ?", zip(self._rows[name][:gone]))
+                gone[name] = self._rows[name][: len(self._rows[name]) - keep[name]]
+                database.executemany(f"DELETE FROM {table} WHERE position = ?", zip(gone[name]))
                 insert = f"INSERT INTO {table} (event) VALUES (?)"
-                rows[name] = self._rows[name][gone:]
-                rows[name] += [database.execute(insert, (new.decode(),)).lastrowid or 0 for new in add[name]]
+                added[name] = [database.execute(insert, (new.decode(),)).lastrowid or 0 for new in add[name]]
             database.execute("DELETE FROM open_alarms")
             database.executemany(
                 "INSERT INTO open_alarms VALUES (?)", [(event.model_dump_json(),) for event in open_alarms]
             )
-        self._rows = rows
+        for name, rows in self._rows.items():
+            del rows[: len(gone[name])]
+            rows += added[name]
         self.needs_sync |= any(add.values())
 
     def sync(self) -> None:

@@ -133,6 +133,22 @@ def test_a_full_disk_loses_nothing_and_is_caught_up_with(path, earlier, caplog):
         assert waiting(outbox) == [*earlier, *range(1, 30)]
 
 
+def test_events_that_could_not_be_read_stay_for_the_next_start(path, monkeypatch):
+    def fail(_file):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    write_database(path, VERSION_1)
+    with monkeypatch.context() as patch:
+        patch.setattr(OutboxFile, "read", fail)
+        with opened(path) as outbox:
+            outbox.add(event(8))
+            wait_until(lambda: not outbox.unsaved)
+            outbox.confirm("event", 0, entries(outbox)[0].number, 0)
+            outbox.add(event(9))
+    with opened(path) as outbox:
+        assert waiting(outbox) == [7, 9]
+
+
 @pytest.mark.parametrize("damage", [lambda _: b"not a database" * 100, lambda whole: whole[:5000]])
 def test_a_damaged_file_is_set_aside(path, damage, caplog):
     write_database(path, VERSION_1)
