@@ -67,7 +67,7 @@ def _frames(path: Path, aspect: float | None, damage: Damage) -> Iterator[Frame]
 
 
 def _pictures(stream: Any, grey: Grey, damage: Damage) -> Iterator[Frame]:
-    """With the file's own stamps, or NaN. A picture is made only if someone looks at it."""
+    """With the file's own stamps, or NaN."""
     # AVI holds only the order of decoding, from which FFmpeg guesses wrongly when each frame is shown.
     tick, tick_s = "dts" if stream.container.format.name == "avi" else "pts", float(stream.time_base)
     jpeg, tried = None, stream.codec_context.name != "mjpeg"
@@ -86,12 +86,12 @@ def _pictures(stream: Any, grey: Grey, damage: Damage) -> Iterator[Frame]:
             continue
         if frames and not tried:
             jpeg, tried = _faster_decoder(packet, frames[0], grey), True
-        yield from (Frame(stamp_s(frame), partial(grey, frame)) for frame in frames)
+        yield from (grey.frame(stamp_s(frame), frame) for frame in frames)
 
 
 def _faster_decoder(packet: Any, frame: Any, grey: Grey) -> Callable[[bytes], Image] | None:
     """libjpeg knows nothing of interlacing or of limited range, so it must give FFmpeg's picture."""
-    expected, jpeg = grey(frame), JpegDecoder(frame.height, frame.width)
+    expected, jpeg = grey.frame(nan, frame).image, JpegDecoder(frame.height, frame.width)
     image = grey.shaped(jpeg(bytes(packet)))
     agrees = image.shape == expected.shape and np.abs(image.astype(int) - expected).max() <= _ROUNDING_LEVELS
     return (lambda data: grey.shaped(jpeg(data))) if agrees else None

@@ -3,22 +3,21 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import av
 import cv2
 import numpy as np
 
-from towerwatch.samples import Image
-from towerwatch.sensors.opencv import with_square_pixels
+from towerwatch.samples import Frame, Image
+from towerwatch.sensors.pictures import Levels, with_square_pixels
 
 # The PyAV that runs on Python 3.10 refuses a title that is not UTF-8, unless told not to.
 _ANY_TITLE: Any = {"metadata_errors": "ignore"} if hasattr(av.container.Container, "metadata_errors") else {}
 _MOST_PIXELS = 8192 * 8192
 _WILDEST_ASPECT = 4
 _FULL_RANGE = 2
-_BLACK, _WHITE = 16, 235
-_FEWEST_DEEP_BITS = 10
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 # The library for Neon glasses switches FFmpeg's log on, which may hold a camera's address and password.
@@ -46,12 +45,15 @@ class Grey:
         self._aspect = aspect
         self._stated_aspect = stated if 1 / _WILDEST_ASPECT <= stated <= _WILDEST_ASPECT else 1.0
         self._rotation_deg: int | None = None
-        self._used_bits = _FEWEST_DEEP_BITS
+        self._levels = Levels()
 
-    def __call__(self, frame: Any) -> Image:
+    def frame(self, time_s: float, decoded: Any) -> Frame:
+        """Its picture is made only if someone looks at it."""
         if self._rotation_deg is None:
-            self._rotation_deg = round(frame.rotation) % 360
-        return self.shaped(self._brightness(frame))
+            self._rotation_deg = round(decoded.rotation) % 360
+            # Except for the first: a format that cannot be converted must fail here, and not in the loop.
+            return Frame(time_s, self._picture(decoded))
+        return Frame(time_s, partial(self._picture, decoded))
 
     def shaped(self, image: Any) -> Image:
         """For a picture of this stream that another decoder made."""
@@ -61,7 +63,7 @@ class Grey:
             aspect = 1 / aspect if self._rotation_deg % 180 else aspect
         return with_square_pixels(image, self._aspect or aspect)
 
-    def _brightness(self, frame: Any) -> Any:
+    def _picture(self, frame: Any) -> Image:
         form = frame.format
         if form.is_big_endian or not form.name.startswith(("yuv", "gray", "nv")) or "f" in form.name:
             frame = frame.reformat(format="gray16le" if form.components[0].bits > 8 else "gray")
@@ -69,13 +71,4 @@ class Grey:
         bits, plane = form.components[0].bits, frame.planes[0]
         image = np.frombuffer(plane, "<u2" if bits > 8 else "u1").reshape(plane.height, -1)[:, : plane.width]
         limited = frame.color_range != _FULL_RANGE and not form.name.startswith(("yuvj", "gray"))
-        if bits == 16:
-            # Infrared cameras put 10 or 12 bits in 16, which would look black.
-            bits = self._used_bits = max(self._used_bits, int(image.max()).bit_length())
-            limited &= bits == 16
-        if bits == 8 and not limited:
-            return image
-        gain = 255 / (_WHITE - _BLACK) if limited else 1
-        return cv2.addWeighted(
-            image, gain / 2 ** (bits - 8), image, 0, -_BLACK * gain * limited, dtype=cv2.CV_8U
-        )
+        return self.shaped(self._levels(image, bits, limited))

@@ -20,6 +20,7 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.driver import DeviceError
+from towerwatch.sensors.pictures import with_square_pixels
 from towerwatch.sensors.settings import CameraSettings, Identity
 
 KINDS = ("camera",)
@@ -117,8 +118,6 @@ class _Pipeline:
         self._chatter = self._child.stdout
 
     def frames(self, stop: threading.Event) -> Generator[Frame, None, None]:
-        from towerwatch.sensors.opencv import with_square_pixels
-
         while (image := self._next_image(stop)) is not None:
             yield Frame(time.monotonic(), with_square_pixels(image, self._aspect))
 

@@ -38,7 +38,7 @@ def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, 
                     return
                 # A damaged packet costs its own picture only.
                 with suppress(av.InvalidDataError):
-                    yield from (Frame(time.monotonic(), grey(frame)) for frame in packet.decode())
+                    yield from (grey.frame(time.monotonic(), frame) for frame in packet.decode())
     except av.FFmpegError as error:
         # The error's full text holds the password.
         raise DeviceError(failure.format(error.strerror)) from None

@@ -13,17 +13,15 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.driver import DeviceError
+from towerwatch.sensors.pictures import Levels, with_square_pixels
 from towerwatch.sensors.settings import CameraSettings, DriverOptions
 
 KINDS = ("camera",)
 
 # One being read and one being filled: any more only hold old frames.
 _BUFFERS = 2
-_BYTE_BITS = 8
-_LEAST_DEEP_BITS = 10
 # OpenCV would make three channels of these, and keep only the high byte of the deep ones.
 _READ_HERE = ("MJPG", "YUYV", "GREY", "Y10 ", "Y12 ", "Y16 ")
-_VIDEO_BLACK, _VIDEO_GAIN = 16, 255 / 219
 _OLDEST_STAMP_S = 1.0
 
 
@@ -40,21 +38,17 @@ def prepare(settings: CameraSettings) -> None:
 def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
     import cv2
 
-    from towerwatch.sensors.opencv import capture
-
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     # A laptop that does not run Linux has no device files; there OpenCV goes by the camera's number.
     linux = sys.platform == "linux"
-    with (
-        capture(settings.address, cv2.CAP_V4L2)
-        if linux
-        else capture(int(settings.source), cv2.CAP_ANY) as camera
-    ):
+    camera = (
+        cv2.VideoCapture(settings.address, cv2.CAP_V4L2) if linux else cv2.VideoCapture(int(settings.source))
+    )
+    try:
         if not camera.isOpened():
             raise DeviceError(_why_not_open(settings.address))
         pixel_format = _configure(camera, settings)
-        height, width = (
-            int(camera.get(key)) for key in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
-        )
+        height, width = int(camera.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(camera.get(cv2.CAP_PROP_FRAME_WIDTH))
         if unconverted := linux and pixel_format in _READ_HERE:
             camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         decoder = _Decoder(pixel_format if unconverted else None, height, width, settings.pixel_aspect or 1)
@@ -69,6 +63,8 @@ def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, 
             now_s, stamp_s = time.monotonic(), camera.get(cv2.CAP_PROP_POS_MSEC) / 1000
             previous_s = stamp_s if max(previous_s, now_s - _OLDEST_STAMP_S) < stamp_s <= now_s else now_s
             yield Frame(previous_s, partial(decoder.picture, data))
+    finally:
+        camera.release()
 
 
 class _Decoder:
@@ -76,9 +72,8 @@ class _Decoder:
         """Without a format, OpenCV has made the picture already."""
         from towerwatch.sensors.jpeg import JpegDecoder
 
-        self._format, self._aspect = pixel_format, aspect
-        self._jpeg, self._height, self._width = JpegDecoder(height, width), height, width
-        self._bits = _LEAST_DEEP_BITS
+        self._format, self._height, self._width, self._aspect = pixel_format, height, width, aspect
+        self._jpeg, self._levels = JpegDecoder(height, width), Levels()
 
     def is_whole(self, data: Any) -> bool:
         """A busy USB link cuts frames short. Decoding runs in the loop, which such a frame would end."""
@@ -88,8 +83,6 @@ class _Decoder:
         return not rest and row_bytes >= self._width * (1 if self._format == "GREY" else 2)
 
     def picture(self, data: Any) -> Image:
-        from towerwatch.sensors.opencv import with_square_pixels
-
         return with_square_pixels(self._grey(data) if self._format else data, self._aspect)
 
     def _grey(self, data: Any) -> Any:
@@ -103,11 +96,8 @@ class _Decoder:
             return rows[:, : self._width]
         if self._format == "YUYV":
             luma = cv2.extractChannel(rows[:, : 2 * self._width].reshape(self._height, -1, 2), 0)
-            return cv2.addWeighted(luma, _VIDEO_GAIN, luma, 0, -_VIDEO_BLACK * _VIDEO_GAIN)
-        deep = rows.view("<u2")[:, : self._width]
-        # Y16 may hold 10, 12 or 16 bits, and only its values tell.
-        self._bits = max(self._bits, int(deep.max()).bit_length())
-        return deep >> (self._bits - _BYTE_BITS)
+            return self._levels(luma, 8, limited=True)
+        return self._levels(rows.view("<u2")[:, : self._width], 16)
 
 
 def _configure(camera: Any, settings: CameraSettings) -> str:

@@ -13,7 +13,7 @@ from tests.support.fake_rtsp import FakeNetworkCamera
 from towerwatch.errors import InputError
 from towerwatch.runtime.sources import LiveSensors
 from towerwatch.samples import Frame, GazeBlock
-from towerwatch.sensors import reconnector
+from towerwatch.sensors import decoding, reconnector
 from towerwatch.sensors.settings import CameraSettings, GazeSettings
 
 RAMP = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (48, 1))
@@ -34,7 +34,7 @@ def test_a_dark_deep_picture_is_not_brightened(monkeypatch):
         listening(camera.settings()) as sensor,
     ):
         assert sensor.next_sample().image.max() == 252
-        camera.image = RAMP.astype("<u2")
+        camera.image = RAMP.astype("<u2") // 2
         sensor.until(lambda: sensor.samples[-1].image.max() == 0)
 
 
@@ -122,6 +122,16 @@ def test_a_network_camera_with_a_password(tmp_path):
         image = sensor.next_sample().image
     assert image.shape == (48, 64)
     assert image.mean() == pytest.approx(camera.LEVEL, abs=5)
+
+
+def test_a_network_cameras_picture_is_made_only_when_it_is_looked_at(tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(decoding, "with_square_pixels", lambda image, _: made.append(image) or image)
+    with FakeNetworkCamera(tmp_path) as camera, listening(camera.settings()) as sensor:
+        sensor.until(lambda: len(sensor.samples) > 5)
+    assert len(made) == 1
+    assert sensor.samples[-1].image.mean() == pytest.approx(camera.LEVEL, abs=5)
+    assert len(made) == 2
 
 
 def test_a_damaged_picture_does_not_end_the_stream(tmp_path):
