@@ -3,9 +3,9 @@
 import threading
 import time
 from contextlib import closing
+from types import ModuleType
 
 from towerwatch.errors import InputError
-from towerwatch.sensors.driver import DeviceError, Driver
 from towerwatch.sensors.mailbox import Mailbox
 from towerwatch.sensors.settings import SourceSettings
 
@@ -19,7 +19,7 @@ NO_DATA = "no data; check that it is on, charged and in reach"
 class _Reader(threading.Thread):
     """One attempt: from opening the device until it fails or is given up."""
 
-    def __init__(self, driver: Driver, settings: SourceSettings, mailbox: Mailbox) -> None:
+    def __init__(self, driver: ModuleType, settings: SourceSettings, mailbox: Mailbox) -> None:
         super().__init__(name=f"{settings.kind} reader", daemon=True)
         self._driver, self._settings, self._mailbox = driver, settings, mailbox
         self.over = threading.Event()
@@ -35,7 +35,7 @@ class _Reader(threading.Thread):
                     self.heard_s = time.monotonic()
                     self._mailbox.post(self._settings.kind, sample)
             self.failure = "the stream ended; check the device and its connection"
-        except (DeviceError, InputError) as error:
+        except InputError as error:
             self.failure = str(error)
         except OSError as error:
             self.failure = f"{error.strerror or type(error).__name__}; check the device and its connection"
@@ -50,7 +50,7 @@ class _Reader(threading.Thread):
 class Reconnector(threading.Thread):
     """Starts readers, reports why each ended, and backs off between them."""
 
-    def __init__(self, driver: Driver, settings: SourceSettings, mailbox: Mailbox) -> None:
+    def __init__(self, driver: ModuleType, settings: SourceSettings, mailbox: Mailbox) -> None:
         super().__init__(name=f"{settings.kind} connection", daemon=True)
         self._driver, self._settings, self._mailbox = driver, settings, mailbox
         self.release_s: float = getattr(driver, "RELEASE_S", _USUAL_RELEASE_S)

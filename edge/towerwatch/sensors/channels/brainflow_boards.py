@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from towerwatch.errors import InputError
+from towerwatch.sensors.driver import DeviceError
 from towerwatch.sensors.eeg_clock import Counter
 
 PLAYBACK = "PLAYBACK_FILE"
@@ -80,7 +81,7 @@ def _import_brainflow() -> Any:
     try:
         import brainflow
     except ImportError as error:
-        raise InputError(f"BrainFlow is not installed; {_INSTALL}") from error
+        raise DeviceError(f"BrainFlow is not installed; {_INSTALL}") from error
     return brainflow
 
 
@@ -95,7 +96,7 @@ def load_brainflow() -> Any:
             library.BoardShim.disable_board_logger()
             library.DataFilter.disable_data_logger()
         except OSError as error:
-            raise InputError(f"BrainFlow's native library does not load; {_INSTALL}") from error
+            raise DeviceError(f"BrainFlow's native library does not load; {_INSTALL}") from error
         finally:
             if sys.modules["pkg_resources"] is finder:
                 del sys.modules["pkg_resources"]

@@ -125,11 +125,7 @@ def _is_one_host(text: str) -> bool:
     return not (address.is_multicast or address.is_reserved or address.is_unspecified)
 
 
-def load() -> Any:
-    try:
-        return load_brainflow()
-    except InputError as error:
-        raise DeviceError(error) from error
+load = load_brainflow
 
 
 def stream(settings: EegSettings, stop: threading.Event) -> Generator[EegBlock, None, None]:

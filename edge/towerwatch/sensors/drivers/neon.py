@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from towerwatch.samples import GazeBlock
-from towerwatch.sensors.addresses import host_and_port
 from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
-from towerwatch.sensors.driver import DeviceError
+from towerwatch.sensors.driver import DeviceError, host_and_port
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline, believed
 
@@ -39,10 +38,6 @@ _TURNS_PER_PACKET = 4
 _MOST_SAMPLES_AT_A_TIME = 2000
 _OLDEST_SAMPLE_S = 30.0
 _TEARDOWN_S = 0.3
-
-
-def prepare(settings: GazeSettings) -> None:
-    host_and_port(settings, PORT)
 
 
 def load() -> Any:

@@ -6,7 +6,6 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from towerwatch.samples import Frame
-from towerwatch.sensors.addresses import host_and_port
 from towerwatch.sensors.driver import DeviceError
 from towerwatch.sensors.settings import CameraSettings
 
@@ -15,10 +14,6 @@ PORT = 554
 
 # Left to itself FFmpeg would also try multicast.
 _OPTIONS = {"rtsp_transport": "tcp+udp", "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
-
-
-def prepare(settings: CameraSettings) -> None:
-    host_and_port(settings, PORT)
 
 
 def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:

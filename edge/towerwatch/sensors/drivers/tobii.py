@@ -13,9 +13,8 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from towerwatch.samples import GazeBlock
-from towerwatch.sensors.addresses import host_and_port
 from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
-from towerwatch.sensors.driver import DeviceError
+from towerwatch.sensors.driver import DeviceError, host_and_port
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline
 
@@ -51,10 +50,6 @@ class _BatchingSocket(socket.socket):
     def recv(self, size: int, flags: int = 0, /) -> bytes:
         time.sleep(self._batch_s)
         return super().recv(size, flags)
-
-
-def prepare(settings: GazeSettings) -> None:
-    host_and_port(settings, PORT)
 
 
 def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
