@@ -39,16 +39,13 @@ def read(path: Path, settings: GazeSettings, damage: Damage) -> Contents:
     if columns.lacks_scene:
         damage.note("its gaze on a screen is left out", place="give gaze.scene_deg, and scene_px for pixels")
     own = [index for index in columns.indices if index < width]
-    more = [index for index in columns.indices if index >= width]
-    chunks = _timed(table, own or [0], vendor, settings, damage)
+    more = [index - width for index in columns.indices if index >= width]
+    chunks = _timed(table, own, vendor, settings, damage)
     if second and more:
-        chunks = joined(
-            chunks, _timed(second, [at - width for at in more], PLAIN, settings, damage), len(more)
-        )
-    order = [1 + ((own or [0]) + more).index(index) for index in columns.indices]
-    head, chunks = peek(chunks, max(order) + 1)
-    columns.require_plausible(head[:, order])
-    blocks = (columns.block(chunk[:, 0], chunk[:, order]) for chunk in chunks)
+        chunks = joined(chunks, _timed(second, more, PLAIN, settings, damage), len(more))
+    head, chunks = peek(chunks, 1 + len(columns.indices))
+    columns.require_plausible(head[:, 1:])
+    blocks = (columns.block(chunk[:, 0], chunk[:, 1:]) for chunk in chunks)
     return Contents(blocks, usual_step(head[:, 0]) * table.estimated_rows)
 
 

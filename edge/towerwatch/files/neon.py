@@ -8,7 +8,7 @@ import numpy as np
 from towerwatch.files.contents import Chunks, Contents, as_rows
 from towerwatch.files.damage import Damage
 from towerwatch.files.stamps import joined, mended
-from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
+from towerwatch.sensors.channels.gaze_columns import neon_columns
 from towerwatch.sensors.settings import GazeSettings
 
 _STAMP = np.dtype("<i8")
@@ -33,7 +33,7 @@ def read(gaze: Path, settings: GazeSettings, damage: Damage) -> Contents:
         if any(folder.glob(f"{name} ps*.raw")):
             series = _series(folder, name, timed_by, np.dtype((value_type, (len(more),))), damage)
             chunks, labels = joined(chunks, mended(series, Damage()), len(more)), labels + more
-    columns = GazeColumns(labels, settings, NEON_SCENE)
+    columns = neon_columns(labels, settings)
     blocks = (columns.block(chunk[:, 0], chunk[:, 1:][:, columns.indices]) for chunk in chunks)
     stamps_bytes = sum(stamps.stat().st_size for stamps in folder.glob("gaze ps*.time"))
     return Contents(blocks, stamps_bytes / _STAMP.itemsize / _RATE_HZ)

@@ -61,7 +61,7 @@ class TimedRows:
         self._faults, self._first_fault = 0, ""
         self._of_day = time is not None and is_time_of_day("".join(table.usual_row[time : time + 1]))
         parsers: dict[int, Parser] = {time: seconds_of_day} if time is not None and self._of_day else {}
-        read = [columns[0] if time is None else time, *columns]
+        read = [min(columns, default=0) if time is None else time, *columns]
         if (only := vendor.only) and (flag := find_column(only[0], table.header)) is not None:
             is_sample = re.compile(only[1], re.IGNORECASE).fullmatch
             parsers[flag] = lambda cell: float(bool(is_sample(cell.strip())))

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median_low
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -40,7 +39,6 @@ class _Track:
 
     number: int
     stream: Stream
-    alias: str
     samples: int = 0
     offsets: list[tuple[float, ...]] = field(default_factory=list)
     """Each one's place in the file, when it was measured on the stream's clock, and its value."""
@@ -64,12 +62,13 @@ def read(path: Path, settings: EegSettings | GazeSettings, damage: Damage) -> Co
     if len(tracks) > _MOST_STREAMS:
         raise InputError(f"{path} has over {_MOST_STREAMS} streams; record only those that are needed")
     kinds = [(track.stream.name, track.stream.type) for track in tracks]
+    aliases = [track.stream.source_id or f"#{track.number}" for track in tracks]
     # Two headsets of one make share a name, and are offered by their source ids.
     choices = [
-        replace(track.stream, name=track.alias)
-        if kinds.count(kind) > 1 or settings.stream == track.alias
+        replace(track.stream, name=alias)
+        if kinds.count(kind) > 1 or settings.stream == alias
         else track.stream
-        for track, kind in zip(tracks, kinds, strict=True)
+        for track, kind, alias in zip(tracks, kinds, aliases, strict=True)
     ]
     track = tracks[choose_stream(choices, settings)]
     head, chunks = _samples(path, track, damage)
@@ -99,9 +98,7 @@ def _survey(path: Path, damage: Damage) -> list[_Track]:
     for position, tag, number, content in _walk(path, None, damage):
         try:
             if tag == _HEADER:
-                stream = describe(content)
-                source_id = ElementTree.fromstring(content).findtext("source_id", "").strip()
-                tracks.setdefault(number, _Track(number, stream, source_id or f"#{number}"))
+                tracks.setdefault(number, _Track(number, describe(content)))
             elif tag == _SAMPLES and number in tracks:
                 tracks[number].samples += _count(content)[0]
             elif tag == _CLOCK_OFFSET and number in tracks:

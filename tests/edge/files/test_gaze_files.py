@@ -82,6 +82,8 @@ def test_pupil_clouds_export_takes_its_lids_from_the_second_file(tmp_path):
     np.testing.assert_allclose(gaze["direction_deg"], np.column_stack([TIMES_S, -ONES]))
     np.testing.assert_allclose(gaze["lid_opening"][:, 1], TIMES_S / 10)
     assert (gaze["pupil_mm"][:, 0] == 3).all()
+    no_gaze = dict.fromkeys(("x", "y", "worn", "azimuth", "elevation"), "-")
+    np.testing.assert_allclose(read_gaze(tmp_path, columns=no_gaze)["lid_opening"][:, 1], TIMES_S / 10)
 
 
 def test_pupil_cores_export_whose_samples_overtake_each_other(tmp_path):

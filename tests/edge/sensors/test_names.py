@@ -151,6 +151,15 @@ def test_pupil_cores_stream_in_which_eye_0_is_the_right():
     assert np.isnan(read_stream(channels, [0.1, *row]).direction_deg).all()
 
 
+@pytest.mark.parametrize(
+    "label", ["EyelidApertureLeft", "eyelid_aperture_left_mm", "eyelid aperture left [mm]"]
+)
+def test_neons_lids_are_in_millimetres_whether_or_not_they_say_so(label):
+    stream = Stream("Desk 4_Neon Gaze", "Gaze", 0, "double64", (Channel(label),))
+    columns = gaze_columns(stream, GazeSettings(source="lsl:neon"))
+    assert columns.block(np.zeros(1), np.array([[0.8]])).lid_opening[0, 0] == pytest.approx(0.08)
+
+
 def test_xdfs_conventions_need_no_labels():
     channels = [("", f"Screen{axis}", "normalized", eye) for eye in ("left", "right") for axis in "XY"]
     block = read_stream(

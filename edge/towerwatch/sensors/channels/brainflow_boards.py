@@ -18,17 +18,17 @@ MUSE_RAIL_UV = 1000.0
 
 _INSTALL = "its wheel is for x86-64 only, so elsewhere build it from source with tools/build.py --ble"
 _ALIASES = {"PLAYBACK": PLAYBACK, "DAISY": "CYTON_DAISY"}
-# By the start of the board's name; the first match counts. Other boards' losses are found by time alone.
-_COUNTERS = {
-    "CYTON_DAISY_WIFI": Counter(modulus=256),
-    "CYTON_DAISY": Counter(modulus=256, step=2),
-    "CYTON": Counter(modulus=256),
-    "SYNTHETIC": Counter(modulus=256),
-    "UNICORN": Counter(modulus=2**32),
-    "MUSE_S_ATHENA": None,
-    "MUSE": Counter(modulus=2**16, samples_per_packet=12),
+# A board's packet counter and rail, by the start of its name; the first match counts.
+_COUNTERS_AND_RAILS = {
+    "CYTON_DAISY_WIFI": (Counter(modulus=256), CYTON_RAIL_UV),
+    "CYTON_DAISY": (Counter(modulus=256, step=2), CYTON_RAIL_UV),
+    "CYTON": (Counter(modulus=256), CYTON_RAIL_UV),
+    "SYNTHETIC": (Counter(modulus=256), None),
+    "UNICORN": (Counter(modulus=2**32), None),
+    "MUSE_S_ATHENA": (None, None),
+    "MUSE": (Counter(modulus=2**16, samples_per_packet=12), MUSE_RAIL_UV),
+    "": (None, None),
 }
-_RAILS_UV = {"CYTON": CYTON_RAIL_UV, "MUSE_S_ATHENA": None, "MUSE": MUSE_RAIL_UV}
 _loading = threading.Lock()
 
 
@@ -41,19 +41,10 @@ class Board:
     labels: list[str]
     counter_row: int
     stamp_row: int
-
-    @property
-    def counter(self) -> Counter | None:
-        return next((counter for start, counter in _COUNTERS.items() if self.name.startswith(start)), None)
-
-    @property
-    def unit(self) -> str:
-        """BrainFlow promises microvolts, but passes on ANT Neuro's volts as they come."""
-        return "V" if self.name.startswith("ANT_NEURO") else "uV"
-
-    @property
-    def rail_uv(self) -> float | None:
-        return next((rail_uv for start, rail_uv in _RAILS_UV.items() if self.name.startswith(start)), None)
+    unit: str
+    counter: Counter | None
+    """Without one, losses are found by time alone."""
+    rail_uv: float | None
 
 
 def board_ids() -> dict[str, int]:
@@ -117,6 +108,9 @@ def describe(name: str) -> Board:
             labels if len(labels) == len(eeg_rows) else ["ch"] * len(eeg_rows),
             facts["package_num_channel"],
             facts["timestamp_channel"],
+            # BrainFlow promises microvolts, but passes on ANT Neuro's volts as they come.
+            "V" if name.startswith("ANT_NEURO") else "uV",
+            *next(known for start, known in _COUNTERS_AND_RAILS.items() if name.startswith(start)),
         )
     except (KeyError, library.BrainFlowError) as error:
         raise InputError(

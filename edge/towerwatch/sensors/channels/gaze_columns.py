@@ -1,7 +1,7 @@
 """Turning named columns, from a table or a stream, into gaze in degrees and millimetres."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from shlex import quote
 
 import numpy as np
@@ -22,35 +22,19 @@ _PUPIL_RANGE_MM = (0.5, 12.0)
 _WIDEST_LID_OPENING = 2.5
 # Pupil Labs' advice for Pupil Core.
 _MIN_CONFIDENCE = 0.6
-
-
-@dataclass(frozen=True)
-class Scene:
-    size_px: tuple[float, float] | None
-    size_deg: tuple[float, float] | None
-
-
-NEON_SCENE = Scene((1600, 1200), (103, 77))
-_UNKNOWN_SCENE = Scene(None, None)
+_NEON_PX, _NEON_DEG = (1600, 1200), (103, 77)
 
 
 class GazeColumns:
     """Reads the columns `indices`. Whatever a tracker marks as missing, unsure or unworn becomes NaN."""
 
-    def __init__(
-        self,
-        labels: Sequence[str],
-        settings: GazeSettings,
-        scene: Scene = _UNKNOWN_SCENE,
-        may_lack_scene: bool = False,
-    ) -> None:
+    def __init__(self, labels: Sequence[str], settings: GazeSettings, may_lack_scene: bool = False) -> None:
         """With `may_lack_scene`, gaze on a picture of unknown size is left out if there is more to read."""
-        self._source = settings.label
-        self._scene = Scene(settings.scene_px or scene.size_px, settings.scene_deg or scene.size_deg)
+        self._source, self._scene_px, self._scene_deg = settings.label, settings.scene_px, settings.scene_deg
         found = find_columns(labels, settings)
-        self.indices = [index for index, _ in found.values()]
+        self.indices = sorted(index for index, _ in found.values())
         self._labels = [labels[index] for index in self.indices]
-        self._at = {key: (column, unit) for column, (key, (_, unit)) in enumerate(found.items())}
+        self._at = {key: (self.indices.index(index), unit) for key, (index, unit) in found.items()}
         self._quantities = {quantity for quantity, _ in found}
         trial = self.block(np.empty(0), np.empty((0, len(found))))
         on_picture = self._quantities >= {"x", "y"} or self._quantities >= {"norm_x", "norm_y"}
@@ -123,11 +107,9 @@ class GazeColumns:
         has = self._quantities.issuperset
         if has(("azimuth", "elevation")):
             return self._pair(values, "azimuth", _DEGREES), self._pair(values, "elevation", _DEGREES)
-        fractions = self._fractions(values)
-        if fractions and self._scene.size_deg:
-            return (fractions[0] - 0.5) * self._scene.size_deg[0], (
-                0.5 - fractions[1]
-            ) * self._scene.size_deg[1]
+        if self._scene_deg and (fractions := self._fractions(values)):
+            (x, y), (width_deg, height_deg) = fractions, self._scene_deg
+            return (x - 0.5) * width_deg, (0.5 - y) * height_deg
         for vector in ("tobii", "point", "axis"):
             if has(f"{vector}_{axis}" for axis in "xyz"):
                 right, down, forward = (self._pair(values, f"{vector}_{axis}") for axis in "xyz")
@@ -138,20 +120,28 @@ class GazeColumns:
                     forward = np.abs(forward)
                 # Pupil Core at times puts the point behind the head; a zero vector is "not tracked".
                 forward = np.where(forward > 0, forward, np.nan)
-                return np.degrees(np.arctan2(right, forward)), np.degrees(
-                    np.arctan2(-down, np.hypot(right, forward))
-                )
+                azimuth, elevation = np.arctan2(right, forward), np.arctan2(-down, np.hypot(right, forward))
+                return np.degrees(azimuth), np.degrees(elevation)
         return None
 
     def _fractions(self, values: Floats) -> tuple[Floats, Floats] | None:
         """Of the picture's width and height, from its top left corner."""
         if self._quantities >= {"x", "y"}:
             in_fractions = any(key[0] == "x" and unit == "fraction" for key, (_, unit) in self._at.items())
-            if size := (1, 1) if in_fractions else self._scene.size_px:
+            if size := (1, 1) if in_fractions else self._scene_px:
                 return self._pair(values, "x") / size[0], self._pair(values, "y") / size[1]
         if self._quantities >= {"norm_x", "norm_y"}:
             return self._pair(values, "norm_x"), 1 - self._pair(values, "norm_y")
         return None
+
+
+def neon_columns(labels: Sequence[str], settings: GazeSettings) -> GazeColumns:
+    """Neon's picture is known, and its lids are in millimetres whether or not they say so."""
+    labels = [
+        f"{label} [mm]" if re.search(r"(?i)aperture(?!.*(mm|\[))", label) else label for label in labels
+    ]
+    scene = {"scene_px": settings.scene_px or _NEON_PX, "scene_deg": settings.scene_deg or _NEON_DEG}
+    return GazeColumns(labels, settings.model_copy(update=scene))
 
 
 def _mean(eyes: Floats, seen: NDArray[np.bool_]) -> Floats:

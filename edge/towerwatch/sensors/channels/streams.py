@@ -1,4 +1,4 @@
-"""An LSL stream's description and samples, which are the same live and in an XDF file."""
+"""A stream's description and samples: LSL's, live or in an XDF file, and a BrainFlow board's."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,10 @@ import numpy as np
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock, Floats
 from towerwatch.sensors.channels.eeg_units import microvolt_scales, microvolts_per, require_fast_enough
-from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
+from towerwatch.sensors.channels.gaze_columns import GazeColumns, neon_columns
 from towerwatch.sensors.channels.gaze_names import EYES, meaning
 from towerwatch.sensors.channels.montage import choose_channels, shown
-from towerwatch.sensors.eeg_clock import EegClock, measured_rate_hz, rates_agree
+from towerwatch.sensors.eeg_clock import Counter, EegClock, measured_rate_hz, rates_agree
 from towerwatch.sensors.settings import EegSettings, GazeSettings, SignalSettings
 
 Chunk = tuple[Floats, Floats]
@@ -46,6 +46,7 @@ class Stream:
     """0 where the stream calls itself irregular."""
     value_format: str
     channels: tuple[Channel, ...]
+    source_id: str = ""
 
     def carries(self, kind: str) -> bool:
         return self.type.lower() in _TYPES[kind] and self.value_format != "string"
@@ -58,20 +59,18 @@ def describe(xml: str | bytes) -> Stream:
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(error) from error
 
-    def text(element: ElementTree.Element, key: str) -> str:
+    def text(key: str, element: ElementTree.Element = info) -> str:
         return element.findtext(key, "").strip()
 
-    count, rate_hz = int(text(info, "channel_count")), float(text(info, "nominal_srate") or 0)
+    count, rate_hz = int(text("channel_count")), float(text("nominal_srate") or 0)
     if not (0 < count <= MAX_CHANNELS and 0 <= rate_hz < math.inf):
         raise ValueError(count, rate_hz)
-    channels = [
-        Channel(text(channel, "label"), text(channel, "type"), text(channel, "unit"), text(channel, "eye"))
+    described = [
+        Channel(text("label", channel), text("type", channel), text("unit", channel), text("eye", channel))
         for channel in info.iterfind("desc/channels/channel")
     ]
-    channels = (channels + [Channel()] * count)[:count]
-    return Stream(
-        text(info, "name"), text(info, "type"), rate_hz, text(info, "channel_format"), tuple(channels)
-    )
+    channels = tuple(described + [Channel()] * count)[:count]
+    return Stream(text("name"), text("type"), rate_hz, text("channel_format"), channels, text("source_id"))
 
 
 def choose_stream(streams: Sequence[Stream], settings: SignalSettings) -> int:
@@ -89,7 +88,14 @@ def choose_stream(streams: Sequence[Stream], settings: SignalSettings) -> int:
     return fitting[0]
 
 
-def eeg_blocks(stream: Stream, chunks: Iterator[Chunk], settings: EegSettings) -> Iterator[EegBlock]:
+def eeg_blocks(
+    stream: Stream,
+    chunks: Iterator[Chunk],
+    settings: EegSettings,
+    counter: Counter | None = None,
+    rail_uv: float | None = None,
+) -> Iterator[EegBlock]:
+    """With a `counter`, the packets' numbers follow the channels as a last column."""
     source, rate_hz = settings.label, settings.rate_hz or stream.rate_hz
     if not rate_hz:
         raise InputError(f"{source} states no sampling rate; give --set eeg.rate_hz=RATE")
@@ -112,9 +118,11 @@ def eeg_blocks(stream: Stream, chunks: Iterator[Chunk], settings: EegSettings) -
         return
     first_values = np.concatenate([values for _, values in head])[:, indices].T
     scales = microvolt_scales(units, settings.unit, first_values, rate_hz, source)
-    clock = EegClock(rate_hz, patient=settings.path is not None)
-    for stamps_s, values in at_stated_rate(chain(head, chunks), rate_hz, source):
-        yield from clock.place(EegBlock(stamps_s, values[:, indices].T * scales, channels, rate_hz))
+    clock, chunks = EegClock(rate_hz, counter, patient=settings.path is not None), chain(head, chunks)
+    # A board may keep a rate that another program set. Those with a counter we know are reset on opening.
+    for stamps_s, values in chunks if counter else _at_stated_rate(chunks, rate_hz, source):
+        block = EegBlock(stamps_s, values[:, indices].T * scales, channels, rate_hz, rail_uv)
+        yield from clock.place(block, values[:, -1])
     yield from clock.flush()
 
 
@@ -122,7 +130,7 @@ def _is_other(channel: Channel) -> bool:
     return channel.type.lower() not in ("", *_TYPES["eeg"])
 
 
-def at_stated_rate(chunks: Iterator[Chunk], rate_hz: float, source: str) -> Iterator[Chunk]:
+def _at_stated_rate(chunks: Iterator[Chunk], rate_hz: float, source: str) -> Iterator[Chunk]:
     """A wrong rate would move every band, so it is measured over the first seconds."""
     stamps_s: Floats = np.empty(0)
     for chunk in chunks:
@@ -139,13 +147,7 @@ def at_stated_rate(chunks: Iterator[Chunk], rate_hz: float, source: str) -> Iter
 
 def gaze_columns(stream: Stream, settings: GazeSettings) -> GazeColumns:
     labels = [_gaze_label(channel, number) for number, channel in enumerate(stream.channels, 1)]
-    if stream.name.endswith("Neon Gaze"):
-        # Its eyelid channels are in millimetres, whether or not they say so.
-        labels = [
-            f"{label} [mm]" if "aperture" in label.lower() and "[" not in label else label for label in labels
-        ]
-        return GazeColumns(labels, settings, NEON_SCENE)
-    return GazeColumns(labels, settings)
+    return (neon_columns if stream.name.endswith("Neon Gaze") else GazeColumns)(labels, settings)
 
 
 def _gaze_label(channel: Channel, number: int) -> str:

@@ -26,11 +26,8 @@ from towerwatch.sensors.channels.brainflow_boards import (
     load_brainflow,
 )
 from towerwatch.sensors.channels.brainflow_links import Link, link, why_unusable
-from towerwatch.sensors.channels.eeg_units import microvolts_per, require_fast_enough
-from towerwatch.sensors.channels.montage import choose_channels
-from towerwatch.sensors.channels.streams import Chunk, at_stated_rate
+from towerwatch.sensors.channels.streams import Channel, Chunk, Stream, eeg_blocks
 from towerwatch.sensors.driver import DeviceError
-from towerwatch.sensors.eeg_clock import EegClock
 from towerwatch.sensors.settings import DriverOptions, EegSettings, Identity
 from towerwatch.sensors.timeline import believed
 from towerwatch.strict import ConfigPath
@@ -140,7 +137,10 @@ def stream(settings: EegSettings, stop: threading.Event) -> Generator[EegBlock, 
             session.config_board(f"sampling_rate:{board.rate_hz:.0f}")
         session.start_stream(int(_BUFFER_S * board.rate_hz))
         commands = _KNIGHT_COMMANDS if name.startswith("NEUROPAWN") else []
-        yield from _blocks(_polls(session, board, list(commands), settings, stop), board, settings)
+        channels = tuple(Channel(label, unit=board.unit) for label in board.labels)
+        described = Stream(name, "EEG", board.rate_hz, "double64", channels)
+        polls = _polls(session, board, list(commands), settings, stop)
+        yield from eeg_blocks(described, polls, settings, board.counter, board.rail_uv)
     except library.BrainFlowError as error:
         raise DeviceError(f"{error}; check that the headset is on, {advice}") from error
     finally:
@@ -162,7 +162,7 @@ def _parameters(library: Any, options: Options, board: Board) -> Any:
 def _polls(
     session: Any, board: Board, commands: list[str], settings: EegSettings, stop: threading.Event
 ) -> Iterator[Chunk]:
-    """Times of arrival on our clock, and the board's rows."""
+    """Times of arrival on our clock, and each sample's EEG and packet number."""
     seen = np.empty(0, dtype=complex)
     polled_s = time.monotonic()
     command_due_s = polled_s + 2 * _COMMAND_EVERY_S
@@ -174,22 +174,10 @@ def _polls(
         data = session.get_board_data()
         if not data.size:
             continue
+        stamps_s, values = data[board.stamp_row], data[[*board.eeg_rows, board.counter_row]].T
         # A stream that has died may serve its last samples again.
-        fingerprints = data[board.stamp_row] + 1j * data[[board.counter_row, *board.eeg_rows]].sum(axis=0)
-        data, seen = data[:, ~np.isin(fingerprints, seen)], fingerprints
+        fingerprints = stamps_s + 1j * values.sum(axis=1)
+        fresh, seen = ~np.isin(fingerprints, seen), fingerprints
         # The stamps are on the wall clock, which may have been set since.
         now_s = time.monotonic()
-        yield believed(data[board.stamp_row] - time.time() + now_s, earliest_s, now_s), data
-
-
-def _blocks(polls: Iterator[Chunk], board: Board, settings: EegSettings) -> Iterator[EegBlock]:
-    named = choose_channels(board.labels, settings.channels, settings.label)
-    rows, channels = [board.eeg_rows[index] for index in named], tuple(named.values())
-    rate_hz = settings.rate_hz or board.rate_hz
-    require_fast_enough(rate_hz, settings.label)
-    scale = microvolts_per(settings.unit or board.unit) or 1.0
-    clock = EegClock(rate_hz, board.counter)
-    # Some boards keep a rate that another program set. Those with a counter we know are reset on opening.
-    for arrivals_s, data in polls if board.counter else at_stated_rate(polls, rate_hz, settings.label):
-        block = EegBlock(arrivals_s, data[rows] * scale, channels, rate_hz, board.rail_uv)
-        yield from clock.place(block, data[board.counter_row])
+        yield believed(stamps_s[fresh] - time.time() + now_s, earliest_s, now_s), values[fresh]

@@ -7,13 +7,14 @@ import threading
 import time
 from collections.abc import Generator
 from contextlib import suppress
-from operator import attrgetter
+from functools import cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from towerwatch.samples import GazeBlock
-from towerwatch.sensors.channels.gaze_columns import NEON_SCENE, GazeColumns
+from towerwatch.sensors.channels.gaze_columns import neon_columns
 from towerwatch.sensors.driver import DeviceError, host_and_port
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline, believed
@@ -21,15 +22,6 @@ from towerwatch.sensors.timeline import Timeline, believed
 KINDS = ("gaze",)
 PORT = 8080
 
-_FIELDS = (
-    "x",
-    "y",
-    "worn",
-    "pupil_diameter_left",
-    "pupil_diameter_right",
-    "eyelid_aperture_left",
-    "eyelid_aperture_right",
-)
 _ECHO_EVERY_S = 10.0
 _ECHOES = 10
 _ECHO_TIMEOUT_S = 0.4
@@ -57,7 +49,7 @@ def load() -> Any:
 def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
     phone = _Phone(load(), settings)
     timeline: Timeline[GazeBlock] = Timeline()
-    columns: dict[type, tuple[list[str], GazeColumns]] = {}
+    columns_of = cache(lambda fields: neon_columns(fields, settings))
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(lambda loop, context: None)
     listening = loop.create_task(phone.listen())
@@ -69,13 +61,15 @@ def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock
                 loop.run_until_complete(phone.catch_up())
             else:
                 loop.run_until_complete(asyncio.wait([listening], timeout=settings.batch_s))
-            if received := phone.take():
-                kind = type(received[-1])
-                if kind not in columns:
-                    columns[kind] = _columns(received[-1], settings)
-                block = _block([datum for datum in received if type(datum) is kind], *columns[kind])
+            # What a sample holds depends on the app's settings.
+            for fields, samples in groupby(phone.take(), lambda sample: sample._fields):
+                if "x" not in fields:
+                    raise DeviceError("the phone sends each eye's gaze apart; set its gaze mode to binocular")
+                columns, rows = columns_of(fields), np.array(list(samples), dtype=np.float64)
+                stamps_s = rows[:, fields.index("timestamp_unix_seconds")]
+                block = columns.block(stamps_s, rows[:, columns.indices])
                 now_s = time.monotonic()
-                taken_s = believed(block.times_s + phone.offset_s, now_s - _OLDEST_SAMPLE_S, now_s)
+                taken_s = believed(stamps_s + phone.offset_s, now_s - _OLDEST_SAMPLE_S, now_s)
                 yield from timeline.place(block, taken_s)
         if listening.done():
             listening.result()
@@ -106,17 +100,6 @@ class _Phone:
             raise DeviceError("the phone answers but has no glasses; plug them into it")
         self._echo_port = status.phone.time_echo_port
         await self._measure_offset()
-        await self._receive(sensor)
-
-    async def catch_up(self) -> None:
-        if time.monotonic() >= self._echo_due_s:
-            await self._measure_offset()
-        count = -1
-        while count < (count := len(self._received)) < _MOST_SAMPLES_AT_A_TIME:
-            for _ in range(_TURNS_PER_PACKET):
-                await asyncio.sleep(0)
-
-    async def _receive(self, sensor: Any) -> None:
         # The phone reports the address of one of its interfaces, which need not be the one that we reach.
         url = sensor._replace(ip=f"[{self._host}]" if ":" in self._host else self._host).url
         try:
@@ -128,6 +111,14 @@ class _Phone:
                 "the phone sends a new kind of sample; update pupil-labs-realtime-api"
             ) from error
         raise DeviceError("the phone stopped streaming; check the Companion app, its battery and the network")
+
+    async def catch_up(self) -> None:
+        if time.monotonic() >= self._echo_due_s:
+            await self._measure_offset()
+        count = -1
+        while count < (count := len(self._received)) < _MOST_SAMPLES_AT_A_TIME:
+            for _ in range(_TURNS_PER_PACKET):
+                await asyncio.sleep(0)
 
     async def _measure_offset(self) -> None:
         """Without an answer, samples are timed by their arrival."""
@@ -141,21 +132,6 @@ class _Phone:
             with suppress(OSError, asyncio.TimeoutError):
                 if estimates := await asyncio.wait_for(echoes, _ECHO_TIMEOUT_S):
                     self.offset_s = estimates.time_offset_ms.median / 1000
-
-
-def _columns(datum: Any, settings: GazeSettings) -> tuple[list[str], GazeColumns]:
-    """What a sample holds depends on the app's settings."""
-    if not hasattr(datum, "x"):
-        raise DeviceError("the phone sends each eye's gaze apart; set its gaze mode to binocular")
-    fields = [field for field in _FIELDS if hasattr(datum, field)]
-    labels = [f"{field} [mm]" if field.endswith(("left", "right")) else field for field in fields]
-    columns = GazeColumns(labels, settings, NEON_SCENE)
-    return [fields[index] for index in columns.indices], columns
-
-
-def _block(received: list[Any], fields: list[str], columns: GazeColumns) -> GazeBlock:
-    values = np.array(list(map(attrgetter("timestamp_unix_seconds", *fields), received)), dtype=np.float64)
-    return columns.block(values[:, 0], values[:, 1:])
 
 
 def _close(loop: asyncio.AbstractEventLoop, listening: "asyncio.Task[None]") -> None:

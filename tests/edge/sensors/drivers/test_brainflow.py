@@ -1,5 +1,6 @@
 import platform
 import sys
+import threading
 import time
 from typing import ClassVar
 
@@ -294,14 +295,11 @@ def test_a_daisys_lost_samples_are_counted_by_the_step_of_its_link(name, step):
     assert stacked(placed, "times_s") * board.rate_hz == pytest.approx(numbers, abs=0.01)
 
 
-def test_a_board_left_at_another_rate_is_a_fault_that_names_it():
-    polls = ((np.arange(start, start + 500) / 500, np.ones((12, 500))) for start in range(0, 5000, 500))
+def test_a_board_left_at_another_rate_is_a_fault_that_names_it(session, monkeypatch):
+    polls = ((np.arange(start, start + 500) / 500, np.ones((500, 9))) for start in range(0, 5000, 500))
+    monkeypatch.setattr(brainflow, "_polls", lambda *_: polls)
     with pytest.raises(InputError, match=r"eeg\.rate_hz=500"):
-        list(
-            brainflow._blocks(
-                polls, describe("EXPLORE_8_CHAN"), EegSettings(source="brainflow:explore_8_chan")
-            )
-        )
+        list(brainflow.stream(EegSettings(source="brainflow:explore_8_chan", **MAC), threading.Event()))
 
 
 def test_a_box_without_brainflow_has_a_fault_with_its_fix(monkeypatch):
