@@ -1,8 +1,8 @@
 """What the reader of a file format returns."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +16,17 @@ Chunks = Iterator[Floats]
 _HEAD_ROWS = 4096
 
 
-class Contents(NamedTuple):
+@dataclass(frozen=True)
+class Contents:
     samples: Iterator[Sample]
-    """In blocks of any length, on the file's own clock."""
+    """They can be read once. A reader gives them in blocks of any length, on the file's own clock."""
     duration_s: float | None
     """An estimate for text formats, whose end is not read in advance."""
     start_s: float = 0.0
     """The time to give the first sample."""
+
+    def __iter__(self) -> Iterator[Sample]:
+        return self.samples
 
 
 @np.errstate(invalid="ignore")
