@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -15,14 +16,12 @@ from towerwatch.errors import InputError
 from towerwatch.files.contents import Chunks, Contents
 from towerwatch.files.damage import BAD_LINES, CUT_END, Damage
 from towerwatch.files.stamps import mended
-from towerwatch.samples import GazeBlock
-from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
+from towerwatch.sensors.channels.tobii_sample import TobiiSample, as_row, gaze_block
 from towerwatch.sensors.settings import GazeSettings
 
 _SAMPLES_AT_A_TIME = 128
 _LONGEST_LINE_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # The glasses write this many bytes a second at 100 Hz, packed and unpacked.
 _PACKED_BYTES_PER_S, _BYTES_PER_S = 7000, 35_000
 
@@ -42,11 +41,10 @@ def read(path: Path, _: GazeSettings, damage: Damage) -> Contents:
 
     def chunks() -> Chunks:
         lines = _lines(path, packed, damage)
-        while some := list(islice(lines, _SAMPLES_AT_A_TIME)):
-            block = gaze_block([line["timestamp"] for line in some], [line["data"] for line in some])
-            yield np.column_stack([block.times_s, block.direction_deg, block.pupil_mm])  # type: ignore[list-item]
+        while rows := [as_row(line["timestamp"], line["data"]) for line in islice(lines, _SAMPLES_AT_A_TIME)]:
+            yield np.array(rows)
 
-    blocks = (GazeBlock(rows[:, 0], rows[:, 1:3], rows[:, 3:]) for rows in mended(chunks(), damage))
+    blocks = map(gaze_block, mended(chunks(), damage))
     return Contents(blocks, path.stat().st_size / (_PACKED_BYTES_PER_S if packed else _BYTES_PER_S))
 
 
@@ -60,11 +58,10 @@ def _lines(path: Path, packed: bool, damage: Damage) -> Iterator[_Line]:
                     raise InputError(
                         f"{path} holds more lines than bytes; give the recording's own gazedata.gz"
                     )
+                if not text.strip():
+                    continue
                 try:
-                    if (
-                        text.strip()
-                        and "gaze" in (line := _parse(text.removeprefix(_BYTE_ORDER_MARK)))["type"].lower()
-                    ):
+                    if "gaze" in (line := _parse(text.removeprefix(BOM_UTF8)))["type"].lower():
                         yield line
                 except ValidationError:
                     damage.note(BAD_LINES, 1, f"from line {number}")

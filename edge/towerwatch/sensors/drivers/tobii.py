@@ -9,11 +9,12 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+import numpy as np
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from towerwatch.samples import GazeBlock
-from towerwatch.sensors.channels.tobii_sample import TobiiSample, gaze_block
+from towerwatch.sensors.channels.tobii_sample import TobiiSample, as_row, gaze_block
 from towerwatch.sensors.driver import DeviceError, host_and_port
 from towerwatch.sensors.settings import GazeSettings
 from towerwatch.sensors.timeline import Timeline
@@ -88,17 +89,16 @@ def _blocks(glasses: Any, settings: GazeSettings, stop: threading.Event) -> Iter
         if time.monotonic() >= keepalive_due_s:
             post("/rudimentary!keepalive", [])
             keepalive_due_s = time.monotonic() + _KEEPALIVE_S
-        bodies = []
+        rows = []
         for message in _next_batch(glasses):
             try:
-                bodies.append(parse_signal(message)["body"])
+                rows.append(as_row(*parse_signal(message)["body"]))
             except ValidationError:
                 with suppress(ValidationError):
                     reason = parse_refusal(message)["message"][:100]
                     raise DeviceError(f"the glasses refuse ({reason}); check the head unit's cable") from None
-        if bodies:
-            times_s, samples = zip(*bodies, strict=True)
-            yield from timeline.place(gaze_block(times_s, samples), time.monotonic())
+        if rows:
+            yield from timeline.place(gaze_block(np.array(rows)), time.monotonic())
 
 
 def _next_batch(glasses: Any) -> Iterator[bytes]:
