@@ -81,7 +81,7 @@ class _Records:
         return (edfio.read_bdf if self._is_bdf else edfio.read_edf)(small, header_encoding="latin-1")
 
     def chunks(self, record_s: float) -> Chunks:
-        """Rows of a record's start and its number."""
+        """Each holds records that follow each other, as rows of a record's start and its number."""
         numbers = np.arange(self.count, dtype=np.float64)
         timed = np.column_stack([numbers * record_s, numbers])
         if self._onset_at is not None:
@@ -91,9 +91,8 @@ class _Records:
                     onset = _ONSET.match(file.read(_LONGEST_ONSET_BYTES))
                     timed[number, 0] = float(onset[0]) if onset else np.nan
             timed = np.concatenate([timed[:0], *mended([timed], self._damage)])
-        return (
-            timed[run] for run in slices_between(np.diff(timed[:, 1] // self.per_chunk) != 0) if len(timed)
-        )
+        cuts = (np.diff(timed[:, 1]) != 1) | (timed[1:, 1] % self.per_chunk == 0)
+        return filter(len, (timed[run] for run in slices_between(cuts)))
 
 
 def read(path: Path, settings: EegSettings, damage: Damage) -> Contents:
@@ -136,9 +135,8 @@ def _read(records: _Records, settings: EegSettings, damage: Damage) -> Contents:
 
     def blocks() -> Iterator[EegBlock]:
         for timed in records.chunks(first.data_record_duration):
-            for run in slices_between(np.diff(timed[:, 1]) != 1):
-                samples_uv = values(records.read(int(timed[run.start, 1]), run.stop - run.start)) * scales
-                times_s = np.add.outer(timed[run, 0], within_record_s).ravel() * stretch
-                yield EegBlock(times_s, samples_uv, channels, rate_hz, rail_uv if is_rail else None)
+            samples_uv = values(records.read(int(timed[0, 1]), len(timed))) * scales
+            times_s = np.add.outer(timed[:, 0], within_record_s).ravel() * stretch
+            yield EegBlock(times_s, samples_uv, channels, rate_hz, rail_uv if is_rail else None)
 
     return Contents(blocks(), records.count * first.data_record_duration * stretch)

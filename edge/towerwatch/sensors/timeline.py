@@ -66,18 +66,15 @@ class Timeline(Generic[Block]):
         if self._held and run.times_s[0] <= self._held[-1][0].time_s:
             self._held.clear()
         # A link that is catching up gets less late. One that is later still has had a second gap.
-        before = self.flush() if self._held and lag_s > self._held[-1][1] + _STEP_S else []
-        return before + self._hold_or_place(run, lag_s, arrived_s)
-
-    def _hold_or_place(self, run: Block, lag_s: float, arrived_s: float) -> list[Block]:
+        placed = self.flush() if self._held and lag_s > self._held[-1][1] + _STEP_S else []
         if self._offset_s is not None and lag_s > self._offset_s + _STEP_S:
             if not self._held:
                 self._held_since_s = arrived_s
             self._held.append((run, lag_s))
             waited = arrived_s - self._held_since_s >= _HOLD_S and len(self._held) > 1
-            return self.flush() if waited or len(self._held) >= _MAX_HELD_RUNS else []
+            return placed + self.flush() if waited or len(self._held) >= _MAX_HELD_RUNS else placed
 
-        placed = self._release()
+        placed += self._release()
         if self._offset_s is None or lag_s < self._offset_s - _STEP_S:
             self._anchor(lag_s)
         # Only a lag that is smaller than every later one can ever be the smallest.
