@@ -38,7 +38,7 @@ TOBII_PRO_LAB = Vendor(
         **{f"lid_{eye}_mm": f"Eye openness {eye}" for eye in _EYES},
         **{f"confidence_{eye}": f"Validity {eye}" for eye in _EYES},
     },
-    only=("Sensor", "Eye Tracker"),
+    only=("Sensor", r"Eye\sTracker"),
 )
 GAZEPOINT = Vendor(
     r"\b([BF]POGX|[LR]PMM)\b",

@@ -22,7 +22,7 @@ def test_tobii_pro_lab_from_a_screen_or_glasses(tmp_path, frame, vector, per_s, 
     mm, norm = (" [mm]", f" [{frame} norm]") if with_units else ("", "")
     columns = {
         "Recording timestamp": np.round(np.arange(COUNT) / 50 * per_s).astype(int),
-        "Sensor": "Eye Tracker",
+        "Sensor": np.where(np.arange(COUNT) == 20, "Eye\N{NO-BREAK SPACE}Tracker", "Eye Tracker"),
         "Gaze point X": 900,
         "Gaze point Y": 500,
         f"Pupil diameter filtered{mm}": 9,
