@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,8 +13,6 @@ from towerwatch.signals.ring import RingBuffer
 
 WINDOW_S = 5
 HOP_S = 2
-
-_MOST_WAITING_WINDOWS = 64
 
 Block = TypeVar("Block", EegBlock, GazeBlock)
 
@@ -30,58 +28,44 @@ class Analyser(ABC, Generic[Block]):
         self.second = 0
         """The second that is being filled: all work before its end is done."""
         self.quality: SignalQuality | None = None
-        self.finished: deque[tuple[int, Floats]] = deque(maxlen=_MOST_WAITING_WINDOWS)
-        """Each window's first second and features, oldest first."""
-        self.dropped_windows = 0
         self._start_s = start_s
         self._window_s = window_s
         self._ring = ring
         self._lead_s = lead_s
         self._longest_step_s = longest_step_s
-        self._due_s = start_s - lead_s
         self._waiting = 0
         self._analysed_to_s = -math.inf
 
-    def add(self, block: Block) -> None:
-        times_s = block.times_s
-        count, last_s = len(times_s), times_s.item(-1)
-        if last_s < self._due_s and times_s.item(0) > self.newest_s and count <= self._ring.keep:
-            self._store(block, slice(None), self._ring.claim(count))
-            self._waiting += count
-            self.newest_s = last_s
-            return
-
+    def add(self, block: Block) -> Iterator[tuple[int, Floats]]:
+        """Yields the first second and the features of each window that the block completes."""
+        times_s, count = block.times_s, len(block.times_s)
         # A dead stream can repeat its last block, which must not count as new signal.
-        first = int(times_s.searchsorted(self.newest_s, side="right"))
+        first = 0 if times_s.item(0) > self.newest_s else int(times_s.searchsorted(self.newest_s, "right"))
         while first < count:
-            stop = min(max(int(times_s.searchsorted(self._due_s)), first) + 1, count, first + self._ring.keep)
+            due_s = self._start_s + self.second - self._lead_s
+            last = count if times_s.item(-1) < due_s else int(times_s.searchsorted(due_s))
+            stop = min(max(last, first) + 1, count, first + self._ring.keep)
             self._store(block, slice(first, stop), self._ring.claim(stop - first))
             self._waiting += stop - first
-            self.newest_s = times_s.item(stop - 1)
-            if self.newest_s >= self._due_s:
-                self._end_second()
-            first = stop
+            first, self.newest_s = stop, times_s.item(stop - 1)
+            if self.newest_s >= due_s:
+                yield from self._end_second()
 
-    def _end_second(self) -> None:
+    def _end_second(self) -> Iterator[tuple[int, Floats]]:
         fresh = self._ring.newest(min(self._waiting, self._ring.keep))
-        times_s = fresh[0]
-        gaps = np.flatnonzero(times_s[1:] - times_s[:-1] > self._longest_step_s)
+        before_s = np.concatenate(((self._analysed_to_s,), fresh[0, :-1]))
+        (gaps,) = (fresh[0] - before_s > self._longest_step_s).nonzero()
         if gaps.size:
-            fresh = fresh[:, gaps[-1] + 1 :]
-        if gaps.size or times_s[0] - self._analysed_to_s > self._longest_step_s:
+            fresh = fresh[:, gaps[-1] :]
             self._restart(fresh.item(0, 0))
 
         first_second = self.second - self._window_s
         ends_window = first_second >= 0 and first_second % HOP_S == 0
         features = self._analyse(fresh, self._start_s + self.second, ends_window)
-        if features is not None:
-            self.dropped_windows += len(self.finished) == _MOST_WAITING_WINDOWS
-            self.finished.append((first_second, features))
-
-        self._waiting = 0
-        self._analysed_to_s = self.newest_s
+        self._waiting, self._analysed_to_s = 0, self.newest_s
         self.second = max(self.second, math.floor(self.newest_s + self._lead_s - self._start_s)) + 1
-        self._due_s = self._start_s + self.second - self._lead_s
+        if features is not None:
+            yield first_second, features
 
     @abstractmethod
     def _store(self, block: Block, part: slice, columns: Floats) -> None:

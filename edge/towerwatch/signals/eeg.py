@@ -1,17 +1,18 @@
 """EEG samples to windows: filter, Welch spectra, channel checks, features."""
 
+from collections import deque
+
 import numpy as np
 
 from towerwatch.errors import InputError
 from towerwatch.samples import EegBlock, Floats
 from towerwatch.signals.analyser import Analyser
-from towerwatch.signals.eeg_features import EegFeatures
+from towerwatch.signals.eeg_features import channel_groups, eeg_features
 from towerwatch.signals.eeg_quality import GOOD, judge_channels, stuck_channels, summarise
 from towerwatch.signals.filters import CausalFilter
 from towerwatch.signals.ring import RingBuffer
-from towerwatch.signals.spectra import HIGHEST_HZ, SEGMENT_S, Spectra
+from towerwatch.signals.spectra import BAND_SUMS, HIGHEST_HZ, MAINS_HZ, SEGMENT_S, Spectra
 
-_MAINS_HZ = (50.0, 60.0)
 # A few lost samples do not show in a spectrum, and wireless headsets lose some all the time.
 _LONGEST_LOSS_S = 0.05
 # No brain swings this far. After a jump of that size the high-pass would take many seconds to settle.
@@ -32,18 +33,16 @@ class EegAnalyser(Analyser[EegBlock]):
         self.channels, self.rate_hz = first.channels, first.rate_hz
         self._rail_uv = first.rail_uv
         count = len(first.channels)
-        mains = tuple(hz for hz in ((mains_hz,) if mains_hz else _MAINS_HZ) if hz < first.rate_hz / 2)
+        mains = tuple(hz for hz in ((mains_hz,) if mains_hz else MAINS_HZ) if hz < first.rate_hz / 2)
         self._filter = CausalFilter(count, first.rate_hz, mains)
-        # Hum is sought at both frequencies, so that a wrong setting cannot pass a headset on the desk.
-        self._spectra = Spectra(first.rate_hz, _MAINS_HZ)
-        self._features = EegFeatures(first.channels, self._spectra)
+        self._spectra = Spectra(first.rate_hz)
+        self._groups = channel_groups(first.channels)
 
         self.verdicts = np.full(count, GOOD)
         length = self._spectra.length
         self._filtered = RingBuffer(count, length, np.float32)
         self._unbroken_samples = 0
-        self._segments = 0
-        self._power = np.zeros((window_s - SEGMENT_S + 1, count, self._spectra.bins_hz.size))
+        self._segments: deque[Floats] = deque(maxlen=window_s - SEGMENT_S + 1)
         self._hum_uv2 = np.zeros(count)
         self._stuck = np.full((window_s, count), GOOD)
         super().__init__(
@@ -59,8 +58,9 @@ class EegAnalyser(Analyser[EegBlock]):
         columns[1:] = block.samples_uv[:, part]
 
     def _restart(self, time_s: float) -> None:
-        self._filter.restart(np.ones(len(self.channels), dtype=bool))
-        self._unbroken_samples = self._segments = 0
+        self._filter.restarting[:] = True
+        self._unbroken_samples = 0
+        self._segments.clear()
         self._stuck[:] = GOOD
         self._hum_uv2[:] = 0
 
@@ -70,29 +70,21 @@ class EegAnalyser(Analyser[EegBlock]):
         if self._unbroken_samples < length:
             return None
 
-        slot = self._segments % len(self._power)
-        self._power[slot] = self._spectra.power(self._filtered.newest(length))
-        self._segments += 1
-        whole = self._segments >= len(self._power)
+        self._segments.append(self._spectra.power(self._filtered.newest(length)))
+        count = len(self._segments)
+        whole = count == self._segments.maxlen
         if whole and not ends_window:
             return None
 
-        count = min(self._segments, len(self._power))
-        power = self._power[:count].sum(axis=0) / count
-        bands = power @ self._spectra.band_sums
+        power = np.sum(self._segments, axis=0, dtype=float) / count
+        bands = power @ BAND_SUMS
         # This segment and the one measured before it cover nearly all of the window.
         earlier_hum_uv2, self._hum_uv2 = self._hum_uv2, self._spectra.hum(self._ring.newest(length)[1:])
-        verdicts, brainlike = judge_channels(
-            bands,
-            self._spectra.broadband_gamma(power),
-            (earlier_hum_uv2 + self._hum_uv2) / min(count, 2),
-            self._stuck.max(axis=0),
-        )
-        self.verdicts = verdicts
-        self.quality = summarise(verdicts, brainlike)
-        if not whole:
-            return None
-        return self._features.of(power, bands, (verdicts == GOOD) & (self.quality.problem is None))
+        hum_uv2 = (earlier_hum_uv2 + self._hum_uv2) / min(count, 2)
+        self.verdicts, brainlike = judge_channels(power, bands, hum_uv2, self._stuck.max(axis=0))
+        self.quality = summarise(self.verdicts, brainlike)
+        good = (self.verdicts == GOOD) & (self.quality.problem is None)
+        return eeg_features(power, bands, self._groups * good) if whole else None
 
     def _take_in(self, samples_uv: Floats) -> None:
         highest_uv, lowest_uv = samples_uv.max(axis=1), samples_uv.min(axis=1)
@@ -106,6 +98,4 @@ class EegAnalyser(Analyser[EegBlock]):
         stuck = stuck_channels(samples_uv, highest_uv, lowest_uv, self._rail_uv)
         # The few samples that follow a gap would pass for a flat line.
         self._stuck[self.second % self._window_s] = stuck if count > self.rate_hz / 2 else GOOD
-        unsettled = (stuck != GOOD) | (highest_uv - lowest_uv > _JUMP_UV)
-        if unsettled.any():
-            self._filter.restart(unsettled)
+        self._filter.restarting |= (stuck != GOOD) | (highest_uv - lowest_uv > _JUMP_UV)

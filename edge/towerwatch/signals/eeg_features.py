@@ -3,56 +3,48 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from towerwatch.samples import Floats
 from towerwatch.signals.names import ASYMMETRY_BANDS, BANDS_HZ, EEG_FEATURES, PAIRS, REGIONS
-from towerwatch.signals.spectra import Spectra
+from towerwatch.signals.spectra import BAND_BINS, BINS_HZ
 
+_ALPHA = BAND_BINS["alpha"]
 _ASYMMETRY_COLUMNS = [list(BANDS_HZ).index(band) for band in ASYMMETRY_BANDS]
 # Keeps the logarithm of an empty bin finite.
 _LEAST_POWER_UV2 = 1e-12
 
 
-class EegFeatures:
-    def __init__(self, channels: tuple[str, ...], spectra: Spectra) -> None:
-        self._alpha_bins = spectra.band_bins["alpha"]
-        self._alpha_hz = spectra.bins_hz[self._alpha_bins]
-        rows = [channel.rstrip("0123456789z") for channel in channels]
-        # One row per group of channels to average: all of them, each region, then each side of each pair.
-        self._groups = np.array(
-            [
-                [True] * len(channels),
-                *([row in region for row in rows] for region in REGIONS.values()),
-                *([channel == side for channel in channels] for pair in PAIRS for side in pair),
-            ],
-            dtype=float,
-        )
+def channel_groups(channels: tuple[str, ...]) -> Floats:
+    """One row per group of channels to average: all of them, each region, then each side of each pair."""
+    rows = [channel.rstrip("0123456789z") for channel in channels]
+    regions = [[row in region for row in rows] for region in REGIONS.values()]
+    sides = [[channel == side for channel in channels] for pair in PAIRS for side in pair]
+    return np.array([[True] * len(channels), *regions, *sides], dtype=float)
 
-    def of(self, power_uv2: Floats, bands_uv2: Floats, good: NDArray[np.bool_]) -> Floats:
-        """From power per (channel, bin) and per (channel, band). What needs a bad channel is NaN."""
-        if not good.any():
-            return np.full(len(EEG_FEATURES), np.nan)
-        members = self._groups * good
-        counts = members.sum(axis=1, keepdims=True)
-        counts[counts == 0] = np.nan
-        means_uv2 = members @ bands_uv2 / counts + _LEAST_POWER_UV2
-        overall, regions, sides = means_uv2[0], means_uv2[1 : 1 + len(REGIONS)], means_uv2[1 + len(REGIONS) :]
-        _, theta, alpha, beta, _ = overall.tolist()
-        _, region_theta, region_alpha, region_beta, _ = regions.T
-        total = overall.sum()
 
-        spectrum = members[0] @ power_uv2 + _LEAST_POWER_UV2
-        shares = spectrum / spectrum.sum()
-        entropy = -(shares @ np.log(shares)) / math.log(shares.size)
-        return np.concatenate(
-            (
-                overall,
-                overall / total,
-                (theta / alpha, theta / beta, alpha / beta, (theta + alpha) / beta),
-                regions.ravel(),
-                np.log(sides[::2] / sides[1::2])[:, _ASYMMETRY_COLUMNS].ravel(),
-                (region_theta + region_alpha) / region_beta,
-                (total, entropy, self._alpha_hz[spectrum[self._alpha_bins].argmax()]),
-            )
+def eeg_features(power_uv2: Floats, bands_uv2: Floats, members: Floats) -> Floats:
+    """From power per (channel, bin) and (channel, band), and each group's good channels. None gives NaN."""
+    if not members.any():
+        return np.full(len(EEG_FEATURES), np.nan)
+    counts = members.sum(axis=1, keepdims=True)
+    counts[counts == 0] = np.nan
+    means_uv2 = members @ bands_uv2 / counts + _LEAST_POWER_UV2
+    overall, regions, sides = means_uv2[0], means_uv2[1 : 1 + len(REGIONS)], means_uv2[1 + len(REGIONS) :]
+    _, theta, alpha, beta, _ = overall.tolist()
+    _, region_theta, region_alpha, region_beta, _ = regions.T
+    total = overall.sum()
+
+    spectrum = members[0] @ power_uv2 + _LEAST_POWER_UV2
+    shares = spectrum / spectrum.sum()
+    entropy = -(shares @ np.log(shares)) / math.log(shares.size)
+    return np.concatenate(
+        (
+            overall,
+            overall / total,
+            (theta / alpha, theta / beta, alpha / beta, (theta + alpha) / beta),
+            regions.ravel(),
+            np.log(sides[::2] / sides[1::2])[:, _ASYMMETRY_COLUMNS].ravel(),
+            (region_theta + region_alpha) / region_beta,
+            (total, entropy, BINS_HZ[_ALPHA][spectrum[_ALPHA].argmax()]),
         )
+    )

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from towerwatch.evidence import SignalQuality
 from towerwatch.samples import Floats
 from towerwatch.signals.names import BANDS_HZ
+from towerwatch.signals.spectra import BAND_BINS
 
 Verdicts = NDArray[np.int_]
 VERDICT_NAMES = ("good", "artefact", "muscle", "hum", "flat", "railed")
@@ -54,11 +55,14 @@ def stuck_channels(
 
 
 def judge_channels(
-    bands_uv2: Floats, gamma_uv2: Floats, hum_uv2: Floats, stuck: Verdicts
+    power_uv2: Floats, bands_uv2: Floats, hum_uv2: Floats, stuck: Verdicts
 ) -> tuple[Verdicts, NDArray[np.bool_]]:
     """Each channel's verdict over a window, and whether its spectrum has the shape of EEG."""
     total_uv2 = bands_uv2.sum(axis=1)
     _, theta_uv2, alpha_uv2, _, _ = bands_uv2.T
+    # Gamma goes by its median bin: muscle raises every bin, interference only one or two.
+    ordered_uv2 = np.sort(power_uv2[:, BAND_BINS["gamma"]], axis=1)
+    gamma_uv2 = ordered_uv2[:, ordered_uv2.shape[1] // 2] * ordered_uv2.shape[1]
     densest = (bands_uv2 / _BAND_WIDTHS_HZ)[:, :-1].max(axis=1)
     brainlike = densest > gamma_uv2 * (_BRAINLIKE_RATIO / _BAND_WIDTHS_HZ[-1])
     tolerated_hum = np.where(brainlike & (total_uv2 > _FAINT_UV2), _DROWNING_HUM_RATIO, _STRONG_HUM_RATIO)

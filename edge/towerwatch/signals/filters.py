@@ -21,21 +21,17 @@ _STRETCH = 64
 class CausalFilter:
     def __init__(self, channel_count: int, rate_hz: float, mains_hz: tuple[float, ...]) -> None:
         self._design = (rate_hz, mains_hz)
-        order = len(_response(*self._design, _STRETCH)) - _STRETCH
-        self._state = np.zeros((channel_count, order), dtype=np.float32)
+        self._state = np.zeros((channel_count, 1 + 2 * len(mains_hz)), dtype=np.float32)
         self._offset_uv = np.zeros((channel_count, 1))
-        self._restarting: NDArray[np.bool_] | None = np.ones(channel_count, dtype=bool)
-
-    def restart(self, channels: NDArray[np.bool_]) -> None:
-        """Forget these channels' past, so that a jump in their offset does not ring on."""
-        self._restarting = channels if self._restarting is None else self._restarting | channels
+        self.restarting = np.ones(channel_count, dtype=bool)
+        """The channels whose past is to be forgotten, so that a jump in their offset does not ring on."""
 
     def apply(self, samples_uv: Floats, out: Floats) -> None:
         """Filter the next (channels, samples) into `out`."""
-        if self._restarting is not None:
-            self._state[self._restarting] = 0
-            self._offset_uv[self._restarting] = samples_uv[self._restarting].mean(axis=1, keepdims=True)
-            self._restarting = None
+        if self.restarting.any():
+            self._state[self.restarting] = 0
+            self._offset_uv[self.restarting] = samples_uv[self.restarting].mean(axis=1, keepdims=True)
+            self.restarting[:] = False
         # With the offset gone, single precision is plenty, and twice as fast.
         centred_uv = (samples_uv - self._offset_uv).astype(np.float32)
         for first in range(0, centred_uv.shape[1], _STRETCH):

@@ -14,6 +14,7 @@ from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.fusion.smoothing import Smoother
 from towerwatch.runtime.calibrations import Calibrations
 from towerwatch.samples import EegBlock
+from towerwatch.sensors.blocks import at_most
 from towerwatch.sensors.channels.brainflow_boards import load_brainflow
 from towerwatch.signals.names import EEG_COLUMNS, EYE_COLUMNS
 from towerwatch.signals.windows import FEATURE_NAMES, Window, windows_of
@@ -21,7 +22,7 @@ from towerwatch.simulator.shift import Shift
 
 SHIFT = Shift((("rested", 130), ("drowsy", 50)), person=77)
 EEG, GAZE = eeg(180, shift=SHIFT), gaze(180, shift=SHIFT)
-WINDOWS = list(windows_of([[between(EEG, 0, 90), EEG], [between(GAZE, 0, 90), GAZE]]))
+WINDOWS = list(windows_of([at_most(EEG, 60), at_most(GAZE, 60)]))
 RESTED = 60
 CHANCE = {"protocol": "", "windows": 40, "auc": 0.6, "auc_low": 0.4, "balanced_accuracy": 0.55}
 

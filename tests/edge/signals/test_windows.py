@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.signals import between, cut, eeg, gaze, streamed
 from towerwatch.errors import InputError
-from towerwatch.sensors.blocks import delayed, part
+from towerwatch.sensors.blocks import at_most, delayed, part
 from towerwatch.signals.names import EEG_COLUMNS, EYE_COLUMNS
 from towerwatch.signals.windows import FEATURE_NAMES, WindowStream, windows_of
 
@@ -55,6 +55,17 @@ def test_no_window_spans_a_gap(block, in_one_block):
     assert starts(windows_of([[holed] if in_one_block else cut(holed, [7])])) == [0, 2, 4, 10, 12, 14, 16]
 
 
+@pytest.mark.parametrize("holed", [0, 1], ids=["EEG", "gaze"])
+@pytest.mark.parametrize("gap_s", [(9, 11.5), (3, 200), (0, 31)])
+def test_a_gap_in_one_file_costs_the_other_no_window(holed, gap_s):
+    files = [eeg(220, 125, ("O1",)), gaze(220)]
+    times_s = files[holed].times_s
+    files[holed] = part(files[holed], (times_s < gap_s[0]) | (times_s > gap_s[1]))
+    windows = list(windows_of([at_most(block, 10) for block in files]))
+    for index, block in enumerate(files):
+        assert [w.start_s for w in windows if has(w)[index]] == starts(windows_of([at_most(block, 10)]))
+
+
 def test_after_a_long_gap_windows_come_back_on_the_same_grid():
     stream = streamed(between(EEG, 0, 7), delayed(between(EEG, 0, 9), 86_400.5))
     assert starts(stream.take(90_000)) == [0, 2, 86_402, 86_404]
@@ -83,12 +94,11 @@ def test_a_dead_sensor_does_not_hold_up_the_other():
     assert starts(stream.take(9)) == [2, 4]
 
 
-def test_what_arrives_after_its_window_has_gone_is_dropped_and_counted():
+def test_what_arrives_after_its_window_has_gone_is_dropped():
     stream = streamed(between(EEG, 0, 5), between(GAZE, 0, 4))
     assert len(stream.take(6.5)) == 1
     stream.add(between(GAZE, 4, 5))
     assert stream.take(6.6) == []
-    assert stream.dropped_windows == 1
 
 
 def test_a_headset_may_come_back_with_other_channels_at_another_rate():
@@ -111,7 +121,7 @@ def test_memory_stays_flat_even_if_nobody_takes_the_windows():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[9] < 20_000
-    assert stream.dropped_windows == 198 - 64
+    assert starts(stream.take(400)) == list(range(2 * (198 - 64), 2 * 198, 2))
 
 
 def test_the_live_path_never_imports_scipy():
