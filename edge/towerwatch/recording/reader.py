@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from mcap.exceptions import EndOfFile, McapError
 from mcap.records import Channel, McapRecord, Message, Metadata
@@ -52,8 +52,7 @@ class Recording:
         self.header = self._read_header()
 
     def __iter__(self) -> Iterator[Input]:
-        for batch in self.batches():
-            yield from self.entries(batch, INPUTS)
+        return cast(Iterator[Input], self.read(INPUTS))
 
     def read(self, kinds: Collection[type[Entry]], messages: bool = False) -> Iterator[Entry | Published]:
         """Entries of those kinds; with `messages`, also each published one."""

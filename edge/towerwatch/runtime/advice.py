@@ -1,5 +1,6 @@
 """What a person can do about each reason for `unknown`."""
 
+# The first entry that a reason begins with counts.
 _ADVICE = {
     "no_face": "No face in the picture: aim the camera at it from eye height, 50 to 100 cm away.",
     "face_hidden": "Someone is in the seat, but their face is turned away or covered.",
@@ -14,8 +15,6 @@ _ADVICE = {
     "no_model": "EEG and gaze need a calibrated GEEF-Net; add a camera, or lid-tracking glasses.",
     "not_calibrated": "GEEF-Net has no calibration for this controller; send a hand-over with their id.",
     "lids_unobserved": "The glasses do not see the eyes: put them on, or adjust them.",
-}
-_ADVICE_BY_START = {
     "eyes_": "A face is found but its eyes are not: clear them, and let the camera see them from the front.",
     "eeg_flat": "The electrodes carry no signal: put the headset on.",
     "eeg_hum": "The electrodes pick up only mains hum: put the headset on, and wet or seat them.",
@@ -23,9 +22,5 @@ _ADVICE_BY_START = {
 
 
 def advice(reasons: tuple[str, ...]) -> list[str]:
-    lines = (
-        _ADVICE.get(reason)
-        or next((text for start, text in _ADVICE_BY_START.items() if reason.startswith(start)), None)
-        for reason in reasons
-    )
+    lines = (next((_ADVICE[key] for key in _ADVICE if reason.startswith(key)), None) for reason in reasons)
     return [line for line in lines if line]

@@ -29,17 +29,13 @@ LEAST_FREE_MB = 200
 _LONGEST_UNSYNCHRONISED_S = 86_400
 _CLOCK_UNSYNCHRONISED = 5
 _TIMEX_BYTES = 512
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
+_LIBC = ctypes.CDLL(None)
 
 
 def clock_is_synchronised() -> bool | None:
     """None where the kernel will not say."""
     # With every field zero, adjtimex only reads.
-    state = _libc().adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) if sys.platform == "linux" else -1
+    state = _LIBC.adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) if sys.platform == "linux" else -1
     return None if state < 0 else bool(state < _CLOCK_UNSYNCHRONISED)
 
 

@@ -40,8 +40,7 @@ class Terminal(Output, Protocol):
 class Stop:
     """Not a threading.Event, whose lock deadlocks when a second signal interrupts the first handler."""
 
-    def __init__(self) -> None:
-        self._asked = False
+    _asked = False
 
     def set(self) -> None:
         self._asked = True
@@ -95,7 +94,9 @@ class LiveConsole:
             if view:
                 view.announce("online")
                 pipeline.outputs.append(view)
-            self._resume()
+            pipeline.outputs.append(position := PositionMarker(self._config.folder))
+            open_alarms = self._publisher.outbox.open_alarms if self._publisher else ()
+            pipeline.take(Restart(pipeline.start_s, open_alarms, position.closed))
             self._service.notify("READY=1")
             self._loop(stop)
             self._service.notify("STOPPING=1")
@@ -113,12 +114,6 @@ class LiveConsole:
             publisher = Publisher(config.broker, config.site, config.console, pipeline.boot_id, outbox)
             self._publisher = stack.enter_context(publisher)
             pipeline.outputs.append(publisher)
-
-    def _resume(self) -> None:
-        pipeline, position = self._pipeline, PositionMarker(self._config.folder)
-        pipeline.outputs.append(position)
-        open_alarms = self._publisher.outbox.open_alarms if self._publisher else ()
-        pipeline.take(Restart(pipeline.start_s, open_alarms, position.closed))
 
     def _loop(self, stop: Stop) -> None:
         pipeline, chores_due_s = self._pipeline, 0.0

@@ -1,5 +1,6 @@
 """The models that a console's sensors need, and no others: each costs memory and start-up time."""
 
+import logging
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -7,18 +8,66 @@ from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
 from towerwatch.drowsiness.model import DrowsinessModel, load_model
+from towerwatch.errors import InputError
+from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
+from towerwatch.fusion.scorer import FusionScorer
+from towerwatch.inputs import Calibration
 
 if TYPE_CHECKING:
-    from towerwatch.fusion.scorer import FusionScorer
-    from towerwatch.runtime.calibrations import Calibrations
     from towerwatch.vision.reader import FrameReader
+
+log = logging.getLogger(__name__)
+
+
+class Calibrations:
+    """A folder of GEEF-Nets, one for each controller."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise InputError(f"calibrations folder {folder} does not exist; create it or fix the path")
+        self._folder = folder
+        # A bad file is refused now, while someone is watching, and not at a hand-over in the night.
+        for file in sorted(folder.glob("*.onnx")):
+            _load_calibration(file)
+
+    def look_up(self, controller: str, time_s: float) -> Calibration:
+        file = self._folder / f"{controller}.onnx"
+        if not file.exists():
+            return Calibration(time_s, controller)
+        try:
+            return Calibration(time_s, controller, file_sha256(file), model=_load_calibration(file))
+        except (InputError, OSError) as error:
+            log.warning("%s", error)
+            return Calibration(time_s, controller, unusable=True)
+
+    def as_recorded(self, recorded: Calibration) -> Calibration:
+        """A recording names the model that it used, and does not hold it."""
+        if recorded.sha256 is None:
+            return recorded
+        today = self.look_up(recorded.controller, recorded.time_s)
+        if today.sha256 != recorded.sha256:
+            log.warning(
+                "Calibration %s has changed or gone since the recording, so GEEF-Net may decide otherwise",
+                self._folder / f"{recorded.controller}.onnx",
+            )
+        return today
+
+
+def _load_calibration(file: Path) -> FusionModel:
+    model = FusionModel(file)
+    if model.card.controller != file.stem:
+        raise InputError(
+            f"calibration {file} was made for {model.card.controller or 'nobody'}, not for {file.stem}; "
+            "name each file CONTROLLER.onnx and keep the site model outside that folder"
+        )
+    return model
 
 
 @dataclass
 class Models:
     eyes: "FrameReader | None" = None
-    fusion: "FusionScorer | None" = None
-    calibrations: "Calibrations | None" = None
+    fusion: FusionScorer | None = None
+    calibrations: Calibrations | None = None
     drowsiness: DrowsinessModel | None = None
 
     @property
@@ -35,10 +84,6 @@ def load_models(config: ConsoleConfig, reads_frames: bool = True) -> Models:
 
         models.eyes = FrameReader(config.models.eyes, config.camera.seat)
     if signals := [source for source in (config.eeg, config.gaze) if source]:
-        from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
-        from towerwatch.fusion.scorer import FusionScorer
-        from towerwatch.runtime.calibrations import Calibrations
-
         simulated = all(source.simulated for source in signals)
         path = config.models.fusion or (BUNDLED_MODEL if simulated else None)
         models.fusion = FusionScorer(FusionModel(path) if path else None, simulated)

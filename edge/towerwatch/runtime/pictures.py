@@ -51,17 +51,9 @@ def annotate(image: Image, sight: Sight, headline: str, headline_bgr: tuple[int,
         cv2.rectangle(picture, (left, top), (right, bottom), colour, 2)
 
     picture = cv2.copyMakeBorder(picture, _BANNER_PX, 0, 0, 0, cv2.BORDER_CONSTANT)
-    for line, (text, colour) in enumerate(((headline, headline_bgr), (_describe(sight), _WHITE)), start=1):
-        cv2.putText(
-            picture,
-            text,
-            (8, line * _BANNER_PX // 2 - 8),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.6,
-            colour,
-            1,
-            cv2.LINE_AA,
-        )
+    lines = ((headline, headline_bgr, _BANNER_PX // 2), (_describe(sight), _WHITE, _BANNER_PX))
+    for text, colour, y_px in lines:
+        cv2.putText(picture, text, (8, y_px - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, colour, 1, cv2.LINE_AA)
     return np.asarray(picture, dtype=np.uint8)
 
 

@@ -69,12 +69,8 @@ class Pipeline:
         assert self.models.eyes is not None
         seen = self.models.eyes.read(frame)
         self.take(seen)
-        if (
-            self.recorder
-            and self.config.recording.faces
-            and seen.face_box_px
-            and frame.time_s >= self._face_due_s
-        ):
+        wants_face = self.config.recording.faces and frame.time_s >= self._face_due_s
+        if self.recorder and wants_face and seen.face_box_px:
             from towerwatch.runtime.pictures import face_jpeg
 
             self._face_due_s = frame.time_s + _FACE_PERIOD_S

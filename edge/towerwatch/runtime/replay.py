@@ -49,15 +49,14 @@ class FileReplay:
                 pipeline.step(step_due_s, self.wall_start_s + step_due_s)
                 step_due_s += _STEP_PERIOD_S
             if isinstance(sample, Frame):
-                sight = (sample, pipeline.see(sample))
+                sight = pipeline.see(sample)
             else:
-                sight = None
                 pipeline.take(sample)
             pipeline.step(now_s, self.wall_start_s + now_s)
             step_due_s = now_s + _STEP_PERIOD_S
             on_progress(now_s)
-            if sight:
-                yield sight
+            if isinstance(sample, Frame):
+                yield sample, sight
 
 
 def recorded_config(
@@ -67,7 +66,7 @@ def recorded_config(
     recorded = recording.header.settings
     sensors = {kind: recorded.get(kind, False) for kind in SENSOR_KINDS}
     chosen = load_console(file, console, merge({} if file else recorded, changes or {}) | sensors)
-    if (eyes := chosen.models.eyes) and str(eyes.absolute()) != recorded.get("models", {}).get("eyes"):
+    if (eyes := chosen.models.eyes) and not _is_as_recorded(recording, "eyes", eyes):
         raise InputError(
             f"a recording holds no frames for models.eyes ({eyes}) to read; "
             "replay a video with --camera, or leave that setting out"
@@ -75,23 +74,22 @@ def recorded_config(
     return chosen
 
 
+def _is_as_recorded(recording: "Recording", model: str, path: Path | None) -> bool:
+    return bool(recording.header.settings.get("models", {}).get(model) == (path and str(path.absolute())))
+
+
 class RecordingReplay:
     """A recording holds each input and each step in order, so unchanged settings give the same messages."""
 
     def __init__(self, config: ConsoleConfig, recording: "Recording", models: Models | None = None) -> None:
-        header = recording.header
-        self._recording = recording
-        self.pipeline = Pipeline(
-            config, models or load_models(config, reads_frames=False), header.start_s, header.boot_id
-        )
+        self._recording, header = recording, recording.header
+        models = models or load_models(config, reads_frames=False)
+        self.pipeline = Pipeline(config, models, header.start_s, header.boot_id)
         self.wall_start_s, self.dated = header.wall_start_s, header.dated
         self.total = recording.size_bytes
-        folder = config.models.calibrations
-        recorded_folder = header.settings.get("models", {}).get("calibrations")
+        same_folder = _is_as_recorded(recording, "calibrations", config.models.calibrations)
         # Format 1 does not say which calibration was loaded, and a user may be trying others.
-        self._as_recorded = header.format_version > 1 and recorded_folder == (
-            folder and str(folder.absolute())
-        )
+        self._as_recorded = header.format_version > 1 and same_folder
 
     def feed(self, happened: Input) -> None:
         pipeline, calibrations = self.pipeline, self.pipeline.models.calibrations

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from towerwatch.files.recorded import open_recorded, simulated
 from towerwatch.runtime.player import Player
-from towerwatch.samples import Sample, SensorFault, SensorKind
+from towerwatch.samples import SensorKind
 from towerwatch.sensors.driver import find_driver
 from towerwatch.sensors.mailbox import Limit, Mailbox
 from towerwatch.sensors.reconnector import Reconnector
@@ -18,20 +18,20 @@ _BLOCKS = Limit(samples=2000, age_s=30.0)
 _MARGIN_S = 0.1
 
 
-class LiveSensors:
+class LiveSensors(Mailbox):
     """Checks every source when made, and reads them while entered."""
 
     def __init__(self, sources: Mapping[SensorKind, SourceSettings], shift: Shift | None = None) -> None:
-        self._mailbox = Mailbox({kind: _limit(settings) for kind, settings in sources.items()})
+        super().__init__({kind: _limit(settings) for kind, settings in sources.items()})
         self._threads = [self._thread(settings, shift or nodding_off()) for settings in sources.values()]
 
     def _thread(self, settings: SourceSettings, shift: Shift) -> Player | Reconnector:
         block_s = settings.batch_s if isinstance(settings, SignalSettings) else 0.0
         if settings.driver == SIMULATOR:
-            return Player(simulated(settings.kind, shift, block_s), settings, self._mailbox)
+            return Player(simulated(settings.kind, shift, block_s), settings, self)
         if settings.driver is None:
-            return Player(open_recorded(settings, block_s=block_s), settings, self._mailbox)
-        return Reconnector(find_driver(settings), settings, self._mailbox)
+            return Player(open_recorded(settings, block_s=block_s), settings, self)
+        return Reconnector(find_driver(settings), settings, self)
 
     def __enter__(self) -> "LiveSensors":
         start_s = time.monotonic()
@@ -47,15 +47,6 @@ class LiveSensors:
         start_s = time.monotonic()
         for thread in self._threads:
             thread.join(start_s + thread.release_s + _MARGIN_S - time.monotonic())
-
-    def take(self, timeout_s: float) -> list[Sample | SensorFault]:
-        """Everything that has arrived, in the order it did; waits up to `timeout_s` for the first."""
-        return self._mailbox.take(timeout_s)
-
-    @property
-    def drops(self) -> dict[str, int]:
-        """Frames or blocks of each sensor that were not taken in time."""
-        return dict(self._mailbox.drops)
 
 
 def _limit(settings: SourceSettings) -> Limit:

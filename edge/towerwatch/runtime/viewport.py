@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Client, Connection
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ _SOCKET = "view.sock"
 _PERIOD_S = 0.1
 _MOST_VIEWERS = 4
 _WAITING_SIGHTS = 60
+_VERDICTS = ("closed", "closed_probability", "unobserved", "problem")
 
 
 @contextmanager
@@ -41,16 +42,15 @@ def _address(folder: Path) -> Iterator[str]:
 
 def connect(folder: Path) -> Connection:
     """Gives JSON and a JPEG by turns. Raises OSError if no console listens there, or it is another user's."""
-    with socket.socket(socket.AF_UNIX) as channel, _address(folder) as address:
-        channel.connect(address)
-        return Connection(channel.detach())
+    with _address(folder) as address:
+        return Client(address)
 
 
 class Viewport:
     def __init__(self, folder: Path, facts: dict[str, Any]) -> None:
         self._folder = folder
         self._listener = socket.socket(socket.AF_UNIX)
-        self._viewers: list[deque[Sight]] = []
+        self._viewers: dict[Connection, deque[Sight]] = {}
         self._newest: tuple[Image, Sight] | None = None
         self._state: State | None = None
         self.facts = facts
@@ -88,7 +88,7 @@ class Viewport:
     def offer(self, frame: Frame, sight: Sight) -> None:
         if self._viewers and sight.measures.picture != "unlit":
             self._newest = (frame.image, sight)
-            for sights in list(self._viewers):
+            for sights in list(self._viewers.values()):
                 sights.append(sight)
 
     def _accept(self) -> None:
@@ -96,20 +96,20 @@ class Viewport:
             while True:
                 viewer = Connection(self._listener.accept()[0].detach())
                 if len(self._viewers) < _MOST_VIEWERS:
+                    self._viewers[viewer] = deque(maxlen=_WAITING_SIGHTS)
                     threading.Thread(target=self._serve, args=(viewer,), name="viewer", daemon=True).start()
                 else:
                     viewer.close()
 
     def _serve(self, viewer: Connection) -> None:
-        sights: deque[Sight] = deque(maxlen=_WAITING_SIGHTS)
-        self._viewers.append(sights)
+        sights = self._viewers[viewer]
         try:
             with viewer, suppress(OSError):
                 while self._listener.fileno() >= 0:
                     self._send(viewer, [sights.popleft() for _ in range(len(sights))])
                     time.sleep(_PERIOD_S)
         finally:
-            self._viewers = [others for others in self._viewers if others is not sights]
+            del self._viewers[viewer]
             self._newest = None
 
     def _send(self, viewer: Connection, sights: list[Sight]) -> None:
@@ -120,13 +120,7 @@ class Viewport:
 
             jpeg, news["size_px"] = small_jpeg(newest[0]), newest[0].shape[1::-1]
             news["sights"] = [
-                {
-                    **asdict(sight.measures),
-                    "closed": sight.closed,
-                    "closed_probability": sight.closed_probability,
-                    "unobserved": sight.unobserved,
-                    "problem": sight.problem,
-                }
+                asdict(sight.measures) | {name: getattr(sight, name) for name in _VERDICTS}
                 for sight in sights
             ]
         viewer.send_bytes(json.dumps(news).encode())

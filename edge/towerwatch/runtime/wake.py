@@ -37,21 +37,16 @@ def give_signal(
     except (OSError, ValueError) as error:
         return f"{command[0]} cannot be run ({getattr(error, 'strerror', error)}); check its path and mode"
     started_s = time.monotonic()
-    while (ran_s := time.monotonic() - started_s) < TIMEOUT_S:
-        with suppress(subprocess.TimeoutExpired):
-            status = child.wait(_POLL_S)
-            return (
-                f"{command[0]} {wanted} exited with {status}; run it by hand as this user" if status else None
-            )
-        if ran_s > _GIVES_WAY_AFTER_S and superseded():
-            break
-    with suppress(OSError):
-        os.killpg(child.pid, signal.SIGKILL)
-    with suppress(subprocess.TimeoutExpired):
-        child.wait(_GIVES_WAY_AFTER_S)
-    if ran_s < TIMEOUT_S:
-        return None
-    return f"{command[0]} {wanted} did not end within {TIMEOUT_S:g} s; have it play in the background"
+    while (status := child.poll()) is None:
+        ran_s = time.monotonic() - started_s
+        if ran_s >= TIMEOUT_S or (ran_s > _GIVES_WAY_AFTER_S and superseded()):
+            with suppress(OSError, subprocess.TimeoutExpired):
+                os.killpg(child.pid, signal.SIGKILL)
+                child.wait(_GIVES_WAY_AFTER_S)
+            hung = f"{command[0]} {wanted} did not end within {TIMEOUT_S:g} s; have it play in the background"
+            return hung if ran_s >= TIMEOUT_S else None
+        time.sleep(_POLL_S)
+    return f"{command[0]} {wanted} exited with {status}; run it by hand as this user" if status else None
 
 
 class WakeOutput:
@@ -61,6 +56,7 @@ class WakeOutput:
         self._command = command
         self._changed = threading.Condition()
         self._wanted: Signal = "off"
+        self._given: Signal = "off"
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="wake", daemon=True)
         self.problem: str | None = None
@@ -82,18 +78,16 @@ class WakeOutput:
                 self._changed.notify()
 
     def _run(self) -> None:
-        given: Signal = "off"
         while not self._stopping:
-
-            def is_outdated(given: Signal = given) -> bool:
-                return self._stopping or self._wanted != given
-
-            self._give(given, is_outdated)
+            self._give(self._given, self._is_outdated)
             with self._changed:
                 # A failed output is tried again, so that its alarm can clear before the next sleep.
-                self._changed.wait_for(is_outdated, _RETRY_S if self.problem else None)
-                given = self._wanted
+                self._changed.wait_for(self._is_outdated, _RETRY_S if self.problem else None)
+                self._given = self._wanted
         self._give("off", lambda: False)
+
+    def _is_outdated(self) -> bool:
+        return self._stopping or self._wanted != self._given
 
     def _give(self, wanted: Signal, superseded: Callable[[], bool]) -> None:
         problem = give_signal(self._command, wanted, superseded)

@@ -12,7 +12,7 @@ from towerwatch.fusion.card import CARD_KEY, VERSION_KEY
 from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.fusion.smoothing import Smoother
-from towerwatch.runtime.calibrations import Calibrations
+from towerwatch.runtime.models import Calibrations
 from towerwatch.samples import EegBlock
 from towerwatch.sensors.blocks import at_most
 from towerwatch.sensors.channels.brainflow_boards import load_brainflow
