@@ -1,6 +1,14 @@
-"""What the signal path and GEEF-Net hand to the policy."""
+"""What the models and the signal path hand to the policy."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+def logistic(log_odds: Any) -> Any:
+    """Log-odds to a probability, for a number or an array, in a form that cannot overflow."""
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from towerwatch.errors import InputError, require_file
+from towerwatch.evidence import logistic
 from towerwatch.samples import Floats
 
 BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "drowsiness.json"
@@ -33,7 +34,7 @@ class DrowsinessModel(BaseModel, frozen=True):
     """Of `SIGNS`, in log-odds."""
 
     def drowsiness(self, of_signs: Floats) -> Floats:
-        return np.asarray((1 + np.tanh((self.bias + of_signs @ self.weights) / 2)) / 2)
+        return np.asarray(logistic(self.bias + of_signs @ self.weights))
 
 
 def load_model(path: Path | None = None) -> DrowsinessModel:

@@ -1,9 +1,10 @@
 """Measures that need no model: the last half minute as a ratio to the controller's first minutes."""
 
 from collections import deque
-from statistics import median
 
-from towerwatch.fusion.baseline import Baseline
+import numpy as np
+
+from towerwatch.fusion.baseline import Baseline, column_medians
 from towerwatch.samples import Floats
 from towerwatch.signals.names import FEATURE_NAMES
 
@@ -16,7 +17,7 @@ _FEATURE_OF = {
     "saccade_speed": "eye_saccade_peak_deg_s",
     "blink_duration": "eye_blink_duration_s",
 }
-_COLUMN_OF = {index: FEATURE_NAMES.index(feature) for index, feature in _FEATURE_OF.items()}
+_COLUMNS = [FEATURE_NAMES.index(feature) for feature in _FEATURE_OF.values()]
 _BASELINE_S = 120.0
 _RECENT_WINDOWS = 15
 
@@ -24,15 +25,11 @@ _RECENT_WINDOWS = 15
 class Indices:
     def __init__(self) -> None:
         self._baseline = Baseline(_BASELINE_S)
-        self._recent = {index: deque[float](maxlen=_RECENT_WINDOWS) for index in _COLUMN_OF}
+        self._recent = deque[Floats](maxlen=_RECENT_WINDOWS)
 
     def update(self, features: Floats) -> dict[str, float] | None:
         """None while the baseline is being taken, or when nothing is usable."""
-        settled = self._baseline.learn(features)
-        ratios = {}
-        for index, column in _COLUMN_OF.items():
-            self._recent[index].append(settled.item(column))
-            known = [value for value in self._recent[index] if value == value]
-            if known and (normal := self._baseline.values.item(column)) > 0:
-                ratios[index] = median(known) / normal
-        return ratios or None
+        self._recent.append(self._baseline.learn(features)[_COLUMNS])
+        recent, normal = column_medians(np.array(self._recent)), self._baseline.values[_COLUMNS]
+        measures = zip(_FEATURE_OF, recent.tolist(), normal.tolist(), strict=True)
+        return {index: now / usual for index, now, usual in measures if usual > 0 and now == now} or None

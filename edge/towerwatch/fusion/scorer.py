@@ -1,10 +1,8 @@
 """Which GEEF-Net scores the controller in the seat, and whether its answer may raise an alarm."""
 
-import math
-
 import numpy as np
 
-from towerwatch.evidence import FusionScore
+from towerwatch.evidence import FusionScore, logistic
 from towerwatch.fusion.baseline import Baseline
 from towerwatch.fusion.indices import Indices
 from towerwatch.fusion.model import FusionModel
@@ -29,7 +27,8 @@ class FusionScorer:
         self.calibrate(None, unusable=False)
 
     def calibrate(self, own_model: FusionModel | None, unusable: bool) -> None:
-        self.model, self._calibration_unusable = own_model or self._site_model, unusable
+        self.model = own_model or self._site_model
+        self._calibration_note = "calibration_unusable" if unusable else None
         self._baseline = Baseline(self.model.card.baseline_s if self.model else 0)
         smoothing_s = self.model.card.smoothing_s if self.model else 0
         # Scores against a half-made baseline must not linger in those that may alarm.
@@ -40,9 +39,7 @@ class FusionScorer:
     def score(self, window: Window) -> FusionScore:
         self.indices = self._indices.update(window.features)
         if self.model is None:
-            return FusionScore(
-                None, note="calibration_unusable" if self._calibration_unusable else "no_model"
-            )
+            return FusionScore(None, note=self._calibration_note or "no_model")
 
         settled = self._baseline.learn(window.features)
         learning = settled is not window.features and not np.isfinite(settled).any()
@@ -52,8 +49,7 @@ class FusionScorer:
         if eeg + gaze == 0:
             return FusionScore(None, note="no_signal")
         smoother = self._while_learning if learning else self._afterwards
-        # The logistic function, in a form that cannot overflow.
-        probability = (1 + math.tanh(smoother.update(window.start_s, log_odds.item()) / 2)) / 2
+        probability = float(logistic(smoother.update(window.start_s, log_odds.item())))
         note = self._objection(self.model) or ("taking_baseline" if learning else None)
         eeg_share = eeg / (eeg + gaze)
         return FusionScore(
@@ -68,5 +64,5 @@ class FusionScorer:
         if model.card.simulated and not self._simulated:
             return "simulated_model"
         if self.calibrated_for is None:
-            return "calibration_unusable" if self._calibration_unusable else "not_calibrated"
+            return self._calibration_note or "not_calibrated"
         return None if model.card.beats_chance else "not_better_than_chance"
