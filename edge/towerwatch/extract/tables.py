@@ -59,11 +59,8 @@ class Tables(ExitStack):
         elif isinstance(entry, GazeBlock):
             self._add_gaze(entry)
         elif isinstance(entry, Window):
-            self._write(
-                "features",
-                entry.start_s,
-                dict(zip(self._header.feature_names, entry.features.tolist(), strict=True)),
-            )
+            features = zip(self._header.feature_names, entry.features.tolist(), strict=True)
+            self._write("features", entry.start_s, dict(features))
         elif isinstance(entry, Closure):
             # A long one is recorded again and again as it grows.
             if self._closure and self._closure.start_s != entry.start_s:
@@ -89,9 +86,8 @@ class Tables(ExitStack):
             cells = {name: said.get(name) for name in State.model_fields if name not in _NESTED}
             cells |= {f"gate_{kind}": (said["gate"] or {}).get(kind) for kind in ("eeg", "gaze")}
             cells |= {f"{kind}_{n}": v for kind in SENSOR_KINDS for n, v in said["sensors"][kind].items()}
-            self._write(
-                "states", time_s, cells | {"indices": said["indices"] and json.dumps(said["indices"])}
-            )
+            cells["indices"] = said["indices"] and json.dumps(said["indices"])
+            self._write("states", time_s, cells)
 
     def _add_gaze(self, block: GazeBlock) -> None:
         """A block at a time: there are millions of rows."""

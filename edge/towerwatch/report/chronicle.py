@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -30,8 +32,8 @@ class Chronicle:
     """Duration by start; a long closure is recorded several times as it grows."""
     commands: list[tuple[float, Command]] = field(default_factory=list)
     notices: list[tuple[float, str]] = field(default_factory=list)
-    window_times_s: list[float] = field(default_factory=list)
-    window_features: list[Floats] = field(default_factory=list)
+    windows: list[tuple[float, Floats]] = field(default_factory=list)
+    """The middle of each, and its features."""
 
     @property
     def duration_s(self) -> float:
@@ -40,9 +42,8 @@ class Chronicle:
 
     def feature(self, name: str) -> tuple[Floats, Floats]:
         column = self.feature_names.index(name)
-        return np.array(self.window_times_s), np.array(
-            [features[column] for features in self.window_features]
-        )
+        times_s = np.array([time_s for time_s, _ in self.windows])
+        return times_s, np.array([features[column] for _, features in self.windows])
 
     def state_field(self, *keys: str) -> tuple[Floats, Floats]:
         """A number from each state message, NaN where it was null."""
@@ -53,21 +54,16 @@ class Chronicle:
 
     def state_runs(self) -> list[tuple[float, float, str]]:
         """Start, end and name of each stretch in one state."""
-        starts = [
-            (state["uptime_s"], state["state"])
-            for index, state in enumerate(self.states)
-            if index == 0 or state["state"] != self.states[index - 1]["state"]
-        ]
-        ends_s = [start_s for start_s, _ in starts[1:]] + [self.duration_s]
-        return [(start_s, end_s, name) for (start_s, name), end_s in zip(starts, ends_s, strict=False)]
+        firsts = [next(run) for _, run in groupby(self.states, itemgetter("state"))]
+        edges = pairwise([*firsts, {"uptime_s": self.duration_s}])
+        return [(first["uptime_s"], following["uptime_s"], first["state"]) for first, following in edges]
 
 
 def read_chronicle(recording: Recording, on_progress: Callable[[float], None]) -> Chronicle:
     start_s, chronicle, face = recording.header.start_s, Chronicle(recording.header.feature_names), None
     for entry in recording.read((Window, Closure, TimedCommand, Notice, FacePicture), messages=True):
         if isinstance(entry, Window):
-            chronicle.window_times_s.append(entry.start_s + WINDOW_S / 2 - start_s)
-            chronicle.window_features.append(entry.features)
+            chronicle.windows.append((entry.start_s + WINDOW_S / 2 - start_s, entry.features))
         elif isinstance(entry, Closure):
             chronicle.closures_s[entry.start_s - start_s] = entry.duration_s
         elif isinstance(entry, Notice):

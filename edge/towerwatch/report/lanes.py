@@ -42,9 +42,7 @@ class Canvas:
         limit: float | None = None,
         log: bool = False,
     ) -> str:
-        series = {
-            name: (times_s, values) for name, (times_s, values) in series.items() if np.isfinite(values).any()
-        }
+        series = {name: line for name, line in series.items() if np.isfinite(line[1]).any()}
         if not series:
             return self.lane(title, "", kind="empty")
         known = np.concatenate([values[np.isfinite(values)] for _, values in series.values()])
@@ -144,11 +142,8 @@ def describe_command(command: Command, brief: bool = False) -> str:
         scale = SCALES[command.scale]
         return f"{scale.name} {'' if brief else 'rating '}{command.value} of {scale.highest}"
     if isinstance(command, Handover):
-        return (
-            f"⇄ {command.controller or ''}"
-            if brief
-            else f"Hand-over to {command.controller or 'an unnamed controller'}"
-        )
+        who = command.controller
+        return f"⇄ {who or ''}" if brief else f"Hand-over to {who or 'an unnamed controller'}"
     if brief:
         return command.action
     if isinstance(command, Shelve):

@@ -17,13 +17,13 @@ from towerwatch.report.markup import Html, clock, html, key, row, table
 def render(recording: Recording, chronicle: Chronicle) -> str:
     header = recording.header
     config = validate_console(header.settings, recording.path)
+    simulated = any(source.simulated for source in config.sources.values())
     warnings = {
-        "Simulated: at least one sensor was not real.": any(
-            source.simulated for source in config.sources.values()
-        ),
+        "Simulated: at least one sensor was not real.": simulated,
         "The recording was cut short, as by a crash or a full disk.": recording.cut_short,
     }
     said = [(time_s, describe_command(command)) for time_s, command in chronicle.commands] + chronicle.notices
+    said.sort(key=itemgetter(0))
     return markup.fill(
         __package__,
         title=f"{config.site} / {config.console}",
@@ -35,9 +35,7 @@ def render(recording: Recording, chronicle: Chronicle) -> str:
         lanes=Html(draw_lanes(chronicle, config.policy)),
         episodes=_alarm_table(chronicle, "fatigue"),
         faults=_alarm_table(chronicle, "equipment"),
-        commands=table(
-            ("Time", "What"), (row(clock(s), text) for s, text in sorted(said, key=itemgetter(0)))
-        ),
+        commands=table(("Time", "What"), (row(clock(time_s), text) for time_s, text in said)),
         thresholds=markup.thresholds([config.policy]),
     )
 
