@@ -67,8 +67,7 @@ class Monitor:
         self._shown: tuple[object, ...] = ()
         self._seat_given_up = self._shelved = False
 
-        simulated = any(source.simulated for source in sources.values())
-        self.announcer = Announcer(config.console, boot_id, simulated, start_s)
+        self.announcer = Announcer(config.console, boot_id, config.simulated, start_s)
         self.seated_since_s: float | None = None
 
     def take(self, happened: Input) -> list[Outcome]:

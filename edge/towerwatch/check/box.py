@@ -21,7 +21,7 @@ from towerwatch.runtime.health import LEAST_FREE_MB, clock_is_synchronised, free
 from towerwatch.runtime.models import file_sha256
 from towerwatch.runtime.sources import LiveSensors
 from towerwatch.runtime.wake import Signal, give_signal
-from towerwatch.sensors.driver import DeviceError, load_library
+from towerwatch.sensors.driver import load_library
 from towerwatch.simulator.shift import Shift
 
 # No box runs this code before it was written; one with a flat clock battery claims to.
@@ -87,7 +87,7 @@ def check_drivers(config: ConsoleConfig) -> list[Finding]:
         try:
             LiveSensors({kind: source})
             load_library(source)
-        except (InputError, DeviceError) as error:
+        except InputError as error:
             findings.append(failed(kind, str(error)))
     return findings
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from towerwatch.drowsiness.gauge import DrowsinessGauge
 from towerwatch.drowsiness.model import DrowsinessModel
+from towerwatch.evidence import logistic
 from towerwatch.judgement.camera_lids import PLAINLY_OPEN, CameraLids, combined, lid_shut
 from towerwatch.judgement.head import HEAD_DOWN, HEAD_TURNED, UNSURE_FACE, Head
 from towerwatch.judgement.lids import Doubt
@@ -32,7 +33,7 @@ class Sight(NamedTuple):
 
     @property
     def closed_probability(self) -> float | None:
-        return (1 + math.tanh(combined(self.eyes) / 2)) / 2 if self.eyes else None
+        return float(logistic(combined(self.eyes))) if self.eyes else None
 
     @property
     def problem(self) -> str | None:

@@ -17,9 +17,8 @@ from towerwatch.report.markup import Html, clock, html, key, row, table
 def render(recording: Recording, chronicle: Chronicle) -> str:
     header = recording.header
     config = validate_console(header.settings, recording.path)
-    simulated = any(source.simulated for source in config.sources.values())
     warnings = {
-        "Simulated: at least one sensor was not real.": simulated,
+        "Simulated: at least one sensor was not real.": config.simulated,
         "The recording was cut short, as by a crash or a full disk.": recording.cut_short,
     }
     said = [(time_s, describe_command(command)) for time_s, command in chronicle.commands] + chronicle.notices

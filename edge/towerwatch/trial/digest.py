@@ -38,7 +38,7 @@ class Digest:
 
     @property
     def simulated(self) -> bool:
-        return any(source.simulated for source in self.config.sources.values())
+        return self.config.simulated
 
 
 def digest(path: Path, sweep: Sequence[Table] = ()) -> Digest:

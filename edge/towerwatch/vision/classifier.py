@@ -8,6 +8,7 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from towerwatch.errors import InputError, require_file
+from towerwatch.evidence import logistic
 from towerwatch.quiet import muted_stderr
 from towerwatch.samples import Image
 
@@ -74,7 +75,7 @@ class EyeClassifier:
 
     def classify(self, crops: Image) -> tuple[Singles, Singles]:
         """The same two answers as probabilities."""
-        probabilities = (1 + np.tanh(np.array(self.log_odds(crops), np.float32).reshape(-1, 2) / 2)) / 2
+        probabilities = logistic(np.array(self.log_odds(crops), np.float32).reshape(-1, 2))
         return probabilities[:, CLOSED], probabilities[:, NOT_AN_EYE]
 
     def classify_with_mirror(self, crops: Image) -> tuple[Singles, Singles]:

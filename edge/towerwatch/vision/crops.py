@@ -1,8 +1,8 @@
 """The eye crops that the live loop would classify, for training on a site's own video."""
 
-import math
 from collections.abc import Iterable, Iterator
 
+from towerwatch.evidence import logistic
 from towerwatch.samples import Frame, Image
 from towerwatch.vision.classifier import EyeClassifier
 from towerwatch.vision.eyes import look_at_eyes
@@ -15,4 +15,4 @@ def eye_crops(frames: Iterable[Frame]) -> Iterator[tuple[int, str, Image, float]
     for index, frame in enumerate(frames):
         if face := tracker.update(frame):
             for eye in look_at_eyes(frame.image, face, classifier):
-                yield index, eye.side, eye.crop, (1 + math.tanh(eye.closed_log_odds / 2)) / 2
+                yield index, eye.side, eye.crop, float(logistic(eye.closed_log_odds))
