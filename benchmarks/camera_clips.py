@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from towerwatch.monitor import Monitor
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.settings import CameraSettings
 from towerwatch.vision.reader import FrameReader
+from towerwatch.vision.skimmer import Skimmer
 
 SEVERITY = ("unknown", "vacant", "normal", "fatigued", "asleep")
 ALARMS = ("fatigued", "asleep")
@@ -71,7 +72,8 @@ def encode(source: Path, out: Path) -> Path:
 
 
 def measure(frames: Iterable[Frame]) -> list[Measures]:
-    return list(map(FrameReader().read, frames))
+    skimmer = Skimmer(FrameReader())
+    return [seen for frame in chain(frames, [None]) for _, seen in skimmer.take(frame)]
 
 
 @dataclass

@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -23,6 +24,7 @@ from towerwatch.samples import Frame
 from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look, Place, Pose, draw_person
 from towerwatch.vision.reader import FrameReader
+from towerwatch.vision.skimmer import Skimmer
 
 SIZE_PX, FPS, SCENE_S = (640, 480), 30, 20
 ARRIVALS = 20
@@ -43,10 +45,11 @@ def one_core() -> Iterator[None]:
 def cpu_s(frames: Iterable[Frame]) -> float:
     """From a cold start, with the models loaded."""
     config = load_console(None, None, {"camera": "0"})
-    reader, camera, total_s = FrameReader(), Camera(config.policy, 0.0, load_model()), 0.0
-    for frame in frames:
+    skimmer, camera, total_s = Skimmer(FrameReader()), Camera(config.policy, 0.0, load_model()), 0.0
+    for frame in chain(frames, [None]):
         start_s = time.process_time()
-        camera.see(reader.read(frame))
+        for _, seen in skimmer.take(frame):
+            camera.see(seen)
         total_s += time.process_time() - start_s
     return total_s
 

@@ -9,6 +9,7 @@ from towerwatch.samples import Frame
 from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look, Place, Pose, draw_person
 from towerwatch.vision.reader import FrameReader
+from towerwatch.vision.skimmer import Skimmer
 
 PLAIN = Look()
 
@@ -54,6 +55,7 @@ class Film(Story):
         super().__init__(fps, **settings)
         self.room = Room(size_px)
         self.reader = FrameReader(seat=self.config.camera.seat)
+        self._skimmer = Skimmer(self.reader)
         self.readings = []
         """Of the latest shot."""
 
@@ -65,10 +67,14 @@ class Film(Story):
             for paint in painters:
                 paint(scene, index / self.fps)
             image = self.room.filmed(scene)
-            self.take(self.reader.read(Frame(self.now_s, spoil(image) if spoil else image)))
-            self.readings.append(self.monitor.sight)
+            self._see(Frame(self.now_s, spoil(image) if spoil else image))
             self.end_frame()
+        self._see(None)
         return self
+
+    def _see(self, frame):
+        for _, seen in self._skimmer.take(frame):
+            self.readings.append(self.take(seen).monitor.sight)
 
     @property
     def verdicts(self):

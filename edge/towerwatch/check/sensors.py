@@ -90,7 +90,7 @@ def listen(config: ConsoleConfig, models: Models) -> Trial:
                     if not isinstance(sample, Frame):
                         trial.windows.add(sample)
                     elif models.eyes:
-                        trial.see(sample, models.eyes.read(sample))
+                        trial.see(sample, models.eyes.reader.read(sample))
             trial.windows.take(now_s)
     return trial
 

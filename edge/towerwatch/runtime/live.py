@@ -120,7 +120,8 @@ class LiveConsole:
         while not stop.is_set():
             for sample in self._sensors.take(_IDLE_S):
                 if isinstance(sample, Frame):
-                    self._viewport.offer(sample, pipeline.see(sample))
+                    for frame, sight in pipeline.see(sample):
+                        self._viewport.offer(frame, sight)
                 else:
                     pipeline.take(sample)
             now_s = time.monotonic()

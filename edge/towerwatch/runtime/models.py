@@ -14,7 +14,7 @@ from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.inputs import Calibration
 
 if TYPE_CHECKING:
-    from towerwatch.vision.reader import FrameReader
+    from towerwatch.vision.skimmer import Skimmer
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def _load_calibration(file: Path) -> FusionModel:
 
 @dataclass
 class Models:
-    eyes: "FrameReader | None" = None
+    eyes: "Skimmer | None" = None
     fusion: FusionScorer | None = None
     calibrations: Calibrations | None = None
     drowsiness: DrowsinessModel | None = None
@@ -73,7 +73,7 @@ class Models:
     @property
     def paths(self) -> dict[str, Path]:
         """The files in use; a hand-over may change GEEF-Net's."""
-        paths = {"eyes": self.eyes.model_path} if self.eyes else {}
+        paths = {"eyes": self.eyes.reader.model_path} if self.eyes else {}
         return paths | ({"fusion": self.fusion.model.path} if self.fusion and self.fusion.model else {})
 
 
@@ -81,8 +81,9 @@ def load_models(config: ConsoleConfig, reads_frames: bool = True) -> Models:
     models = Models(drowsiness=load_model(config.models.drowsiness))
     if config.camera and reads_frames:
         from towerwatch.vision.reader import FrameReader
+        from towerwatch.vision.skimmer import Skimmer
 
-        models.eyes = FrameReader(config.models.eyes, config.camera.seat)
+        models.eyes = Skimmer(FrameReader(config.models.eyes, config.camera.seat))
     if signals := [source for source in (config.eeg, config.gaze) if source]:
         simulated = all(source.simulated for source in signals)
         path = config.models.fusion or (BUNDLED_MODEL if simulated else None)

@@ -10,6 +10,7 @@ from towerwatch.config import ConsoleConfig
 from towerwatch.inputs import Input, Step, TimedCommand
 from towerwatch.judgement.camera import Sight
 from towerwatch.judgement.notice import Notice
+from towerwatch.measures import Measures
 from towerwatch.messages import Handover, Message
 from towerwatch.monitor import Monitor
 from towerwatch.recording.entries import FacePicture
@@ -65,9 +66,12 @@ class Pipeline:
         if self.recorder:
             self.recorder.add(happened)
 
-    def see(self, frame: Frame) -> Sight:
-        assert self.models.eyes is not None
-        seen = self.models.eyes.read(frame)
+    def see(self, frame: Frame | None) -> list[tuple[Frame, Sight]]:
+        """Frames of steady open eyes are judged with a later one, or with the None that ends a film."""
+        known = self.models.eyes.take(frame) if self.models.eyes else []
+        return [(each, self._judge(each, seen)) for each, seen in known]
+
+    def _judge(self, frame: Frame, seen: Measures) -> Sight:
         self.take(seen)
         wants_face = self.config.recording.faces and frame.time_s >= self._face_due_s
         if self.recorder and wants_face and seen.face_box_px:

@@ -49,14 +49,15 @@ class FileReplay:
                 pipeline.step(step_due_s, self.wall_start_s + step_due_s)
                 step_due_s += _STEP_PERIOD_S
             if isinstance(sample, Frame):
-                sight = pipeline.see(sample)
+                sights = pipeline.see(sample)
             else:
+                sights = []
                 pipeline.take(sample)
             pipeline.step(now_s, self.wall_start_s + now_s)
             step_due_s = now_s + _STEP_PERIOD_S
             on_progress(now_s)
-            if isinstance(sample, Frame):
-                yield sample, sight
+            yield from sights
+        yield from pipeline.see(None)
 
 
 def recorded_config(

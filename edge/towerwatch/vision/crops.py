@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from towerwatch.evidence import logistic
 from towerwatch.samples import Frame, Image
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.eyes import look_at_eyes
+from towerwatch.vision.eyes import eye_squares, look_at_eyes
 from towerwatch.vision.tracker import FaceTracker
 
 
@@ -14,5 +14,5 @@ def eye_crops(frames: Iterable[Frame]) -> Iterator[tuple[int, str, Image, float]
     tracker, classifier = FaceTracker(), EyeClassifier()
     for index, frame in enumerate(frames):
         if face := tracker.update(frame):
-            for eye in look_at_eyes(frame.image, face, classifier):
+            for eye in look_at_eyes(frame.image, eye_squares(face), classifier):
                 yield index, eye.side, eye.crop, float(logistic(eye.closed_log_odds))

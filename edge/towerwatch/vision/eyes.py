@@ -52,26 +52,30 @@ class Eye(NamedTuple):
         return EyeMeasures(*self[3:], centre.real, centre.imag, abs(across))
 
 
-def look_at_eyes(
-    image: Image, face: Face, classifier: EyeClassifier, before: Sequence[Eye] = ()
-) -> list[Eye]:
-    """Eyes that are still as they were `before` are not asked about again."""
+def eye_squares(face: Face) -> dict[str, Square]:
+    """By side. Of a turned face, only the nearer eye."""
     centres = {"left": face.left_eye, "right": face.right_eye}
     if abs(yaw_deg := face.yaw_deg) > _ONE_EYE_YAW_DEG:
         del centres["right" if yaw_deg > 0 else "left"]
     scale = CROP_SCALE * face.eye_spacing
-    squares = [face.square.part(centre, scale) for centre in centres.values()]
-    patches = [cut(image, square.part(0, _PATCH_PX / CROP_PX), _PATCH_PX) for square in squares]
-    if len(before) == len(patches):
+    return {side: face.square.part(centre, scale) for side, centre in centres.items()}
+
+
+def look_at_eyes(
+    image: Image, squares: dict[str, Square], classifier: EyeClassifier, before: Sequence[Eye] = ()
+) -> list[Eye]:
+    """Eyes that are still as they were `before` are not asked about again."""
+    patches = [cut(image, square.part(0, _PATCH_PX / CROP_PX), _PATCH_PX) for square in squares.values()]
+    if [eye.side for eye in before] == list(squares):
         if all(map(_is_as_it_was, before, patches)):
-            return [Eye(eye.side, square, *eye[2:]) for eye, square in zip(before, squares, strict=True)]
+            return [Eye(eye.side, squares[eye.side], *eye[2:]) for eye in before]
         # Noise makes a shut eye look open. An open eye is left alone, or the start of a blink would be lost.
         if not any(eye.is_plainly_open for eye in before):
             patches = list(map(_with_less_noise, before, patches))
     answers = classifier.log_odds(np.array([patch[_CROP] for patch in patches]))
     eyes = [
         Eye(side, square, patch, *answer, _problem(image, square, patch))
-        for side, square, patch, answer in zip(centres, squares, patches, answers, strict=True)
+        for (side, square), patch, answer in zip(squares.items(), patches, answers, strict=True)
     ]
     if any(eye.is_plainly_open for eye in eyes):
         return eyes

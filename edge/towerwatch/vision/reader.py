@@ -1,7 +1,6 @@
 """The camera path: one frame in, its measures out. See docs/camera.md."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from towerwatch.samples import Frame
 from towerwatch.vision.cascade import LIKELY_LOGIT, SURE_LOGIT
 from towerwatch.vision.changes import MouthChanges, Movement, Snapshot
 from towerwatch.vision.classifier import EyeClassifier
-from towerwatch.vision.eyes import Eye, look_at_eyes
+from towerwatch.vision.eyes import Eye, eye_squares, look_at_eyes
 from towerwatch.vision.face import Face
 from towerwatch.vision.health import Lamp, Repeats
 from towerwatch.vision.mesh import Mesh
@@ -23,43 +22,23 @@ from towerwatch.vision.tracker import FaceTracker
 _OFTEN_S, _SELDOM_S = 0.24, 0.6
 _PARTED_LIPS = 0.1
 _LIPS_SCALE, _UNCHANGED_LIPS_LIKENESS = 0.36, 0.985
-# One frame at 25 or 30 fps. No blink is so short that it fits between the two that are read.
-_SKIP_WITHIN_S = 0.045
-_STEADY_LOG_ODDS = 1.0
 
 
 class FrameReader:
     def __init__(self, model: Path | None = None, seat: Region | None = None) -> None:
         self._classifier, self._tracker = EyeClassifier(model), FaceTracker(seat)
         self._repeats, self._lamp, self._movement, self._mouth = Repeats(), Lamp(), Movement(), MouthChanges()
-        self._eyes: list[Eye] = []
+        self.eyes: list[Eye] = []
+        """Of the newest frame."""
         self._outline: Snapshot | None = None
         self._lips: Snapshot | None = None
         self._eyes_open_s = self._mesh_s = self._lips_s = self._changes_s = -math.inf
         self._mesh: dict[str, Any] = {}
         self._changes: dict[str, Any] = {}
-        self._latest, self._steady = Measures(-math.inf), False
         self.model_path = self._classifier.path
 
     def read(self, frame: Frame) -> Measures:
-        """Just after a frame of steady open eyes, the next is not even decoded: it gets the same measures."""
-        before = self._latest
-        if self._steady and frame.time_s - before.time_s < _SKIP_WITHIN_S:
-            return replace(before, time_s=frame.time_s)
-        seen = self._look(frame)
-        if seen.picture != "unlit":
-            self._latest = seen
-            self._steady = (
-                any(eye.is_plainly_open for eye in self._eyes)
-                and len(seen.eyes) == len(before.eyes) > 0
-                and all(
-                    abs(eye.closed_log_odds - was.closed_log_odds) < _STEADY_LOG_ODDS
-                    for eye, was in zip(seen.eyes, before.eyes, strict=True)
-                )
-            )
-        return seen
-
-    def _look(self, frame: Frame) -> Measures:
+        before, self.eyes = self.eyes, []
         if self._lamp.is_off(frame):
             return Measures(frame.time_s, "unlit")
         tracker, unchanged_s = self._tracker, self._repeats.unchanged_for_s(frame)
@@ -67,10 +46,18 @@ class FrameReader:
         face = tracker.update(frame, eyes_open)
         if tracker.picture != "ok":
             return Measures(frame.time_s, tracker.picture, unchanged_s, tracker.track)
-        seen = self._read_face(frame, face, eyes_open) if face else self._read_figure(frame)
+        seen = self._read_face(frame, face, eyes_open, before) if face else self._read_figure(frame)
         return Measures(frame.time_s, "ok", unchanged_s, tracker.track, **seen, **self._changes)
 
-    def _read_face(self, frame: Frame, face: Face, eyes_open: bool) -> dict[str, Any]:
+    def look_back(self, frame: Frame, before: list[Eye], share: float) -> list[Eye]:
+        """Only the eyes, of a frame that lies that share of the way from that of `before` to the newest."""
+        squares = {eye.side: eye.square for eye in before}
+        for eye in self.eyes:
+            if square := squares.get(eye.side):
+                squares[eye.side] = square.part(share * square.offset_of(eye.square.centre_px))
+        return look_at_eyes(frame.image, squares, self._classifier, before)
+
+    def _read_face(self, frame: Frame, face: Face, eyes_open: bool, before: list[Eye]) -> dict[str, Any]:
         time_s, tracker = frame.time_s, self._tracker
         if tracker.meshed or self._mesh_is_due(frame, face, eyes_open):
             mesh = tracker.meshed or tracker.mesh.look(frame.image, face.square)
@@ -80,8 +67,8 @@ class FrameReader:
             self._mesh_s = self._lips_s = time_s
         if self._lips_s == time_s and "mouth_opening" in self._mesh:
             self._mesh["mouth_movement"] = self._mouth.movement(time_s, self._mesh["mouth_opening"])
-        self._eyes = look_at_eyes(frame.image, face, self._classifier, self._eyes)
-        eyes = tuple([eye.measures for eye in self._eyes])
+        self.eyes = look_at_eyes(frame.image, eye_squares(face), self._classifier, before)
+        eyes = tuple([eye.measures for eye in self.eyes])
         if any(not eye.problem and max(eye.closed_log_odds, eye.not_an_eye_log_odds) < 0 for eye in eyes):
             self._eyes_open_s = time_s
         self._read_changes(frame, face.square, faceless=False)
@@ -96,7 +83,7 @@ class FrameReader:
 
     def _mesh_is_due(self, frame: Frame, face: Face, eyes_open: bool) -> bool:
         often = not eyes_open or self._mesh.get("mouth_opening", 0) > _PARTED_LIPS
-        if self._tracker.confirmed_s == frame.time_s:
+        if self._tracker.confirmed_s > self._mesh_s:
             return frame.time_s - self._mesh_s >= (_OFTEN_S / 3 if often else _SELDOM_S)
         if not (often and self._lips and frame.time_s - self._lips_s >= _OFTEN_S):
             return False

@@ -1,16 +1,12 @@
 """What the eyes do, on drawn frames through the real cascade, DFNN and policy."""
 
 import itertools
-from functools import partial
 
 import cv2
 import pytest
 
 from tests.support.film import Film, blinking, patch, person, ramp
-from towerwatch.samples import Frame
-from towerwatch.simulator.camera import Room
 from towerwatch.simulator.face import Look
-from towerwatch.vision.reader import FrameReader
 
 LEFT_EYE, BOTH_EYES = (0.43, 0.42, 0.13, 0.15), (0.5, 0.42, 0.3, 0.15)
 READING_STRIPS = {"lid": 0.15, "pitch_deg": 32}
@@ -158,20 +154,6 @@ def test_a_poor_picture_gives_the_same_state(spoil):
 def test_a_picture_too_poor_to_read_is_unknown(gain):
     film = Film().shoot(12, person(0), spoil=lambda image: cv2.convertScaleAbs(image, alpha=gain))
     assert film.seen == ["unknown"]
-
-
-def test_steady_open_eyes_spare_every_other_frame_but_no_closure_does():
-    room, reader, decoded = Room((320, 240)), FrameReader(), []
-
-    def picture(index):
-        decoded.append(index)
-        person(float(index < 61))(scene := room.empty(), 0)
-        return room.filmed(scene)
-
-    seen = [reader.read(Frame(index / 30, partial(picture, index))) for index in range(90)]
-    assert [each.time_s for each in seen] == [index / 30 for index in range(90)]
-    assert 30 <= sum(index < 60 for index in decoded) <= 35 and decoded[-28:] == list(range(62, 90))
-    assert all(eye.closed_log_odds > 0 for each in seen[62:] for eye in each.eyes)
 
 
 def test_a_yawn_explains_shut_eyes_and_is_counted():
