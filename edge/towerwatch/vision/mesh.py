@@ -16,8 +16,8 @@ from towerwatch.vision.patches import Square, cut, stretched
 _SCORE_SCALE = 3.0
 # In face heights. With less room below the chin, the net shuts a yawning mouth.
 _FRAME_OFFSET, _FRAME_SCALE = 0.09j, 1.55
-# A face's box does not follow a dropping jaw, which moves its middle this far for each unit of opening.
-_JAW_OFFSET = 0.3j
+# A face's box does not follow a dropping jaw, so the frame sinks this far for each unit of opening.
+_JAW_OFFSET = 0.15j
 # The net flattens depth. These gains give the angles that Pointing'04's makers state.
 _PITCH_GAIN, _YAW_GAIN = 1.9, 1.2
 # Forehead, chin and nose; the lips' middles; the eyes' corners from the left; the cheeks' edges.
