@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from itertools import pairwise
 
 import numpy as np
 
@@ -69,5 +68,11 @@ class MouthChanges:
         self._openings.append((time_s, opening))
         while time_s - self._openings[0][0] > 1:
             self._openings.popleft()
-        steps = [later - earlier for (_, earlier), (_, later) in pairwise(self._openings)]
-        return (sum(map(abs, steps)) - abs(sum(steps))) / 2
+        seen = [opening for _, opening in self._openings]
+        # The largest turn and not the sum of all, which the mesh's jitter would swell at a high rate.
+        return max(_turn(seen[: index + 1], seen[index:]) for index in range(len(seen)))
+
+
+def _turn(before: list[float], after: list[float]) -> float:
+    """The height of the peak, or the depth of the valley, at the value that the two share."""
+    return max(after[0] - max(min(before), min(after)), min(max(before), max(after)) - after[0])

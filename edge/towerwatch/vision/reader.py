@@ -21,6 +21,7 @@ from towerwatch.vision.tracker import FaceTracker
 # and often only while its answer may explain something.
 _OFTEN_S, _SELDOM_S = 0.24, 0.6
 _PARTED_LIPS = 0.1
+_SYLLABLE_S = 0.15
 _LIPS_SCALE, _UNCHANGED_LIPS_LIKENESS = 0.36, 0.985
 
 
@@ -85,7 +86,7 @@ class FrameReader:
         often = not eyes_open or self._mesh.get("mouth_opening", 0) > _PARTED_LIPS
         if self._tracker.confirmed_s > self._mesh_s:
             return frame.time_s - self._mesh_s >= (_OFTEN_S / 3 if often else _SELDOM_S)
-        if not (often and self._lips and frame.time_s - self._lips_s >= _OFTEN_S):
+        if not (often and self._lips and frame.time_s - self._lips_s >= _SYLLABLE_S):
             return False
         self._lips_s, lips = frame.time_s, face.square.part(face.mouth, _LIPS_SCALE)
         return self._lips.likeness(frame.image, lips) < _UNCHANGED_LIPS_LIKENESS
