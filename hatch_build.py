@@ -1,7 +1,7 @@
 """Build hook: puts MTCNN and three MediaPipe models in the wheel, each from its makers' package.
 
 `python hatch_build.py` does the same in a checkout. MTCNN becomes three ONNX nets.
-Each takes a grey uint8 image (1, 1, height, width) and returns, along axis 1: face logit, box offsets
+Each takes grey uint8 images (n, 1, height, width) and returns, along axis 1: face logit, box offsets
 (left, top, right, bottom) and, from O-Net, five landmarks (all x, then all y). Offsets and landmarks are
 fractions of the input's side.
 """
@@ -105,7 +105,7 @@ def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
     if name == "pnet":
         kernel, bias = joined_heads(weights)
         chain.add("Conv", kernel.transpose(3, 2, 0, 1), bias)
-        output_shape = [1, len(bias), None, None]
+        output_shape = [None, len(bias), None, None]
     else:
         chain.add("Transpose", perm=[0, 3, 2, 1])
         chain.add("Flatten")
@@ -113,13 +113,13 @@ def convert(name: str, keras_weights: list[Weights]) -> onnx.ModelProto:
         chain.add("PRelu", next(weights))
         kernel, bias = joined_heads(weights)
         chain.add("Gemm", kernel, bias)
-        output_shape = [1, len(bias)]
+        output_shape = [None, len(bias)]
     graph = helper.make_graph(
         chain.nodes,
         name,
         [
             helper.make_tensor_value_info(
-                "image", TensorProto.UINT8, [1, 1, INPUT_SIDES[name], INPUT_SIDES[name]]
+                "image", TensorProto.UINT8, [None, 1, INPUT_SIDES[name], INPUT_SIDES[name]]
             )
         ],
         [helper.make_tensor_value_info(chain.tip, TensorProto.FLOAT, output_shape)],

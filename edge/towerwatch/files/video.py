@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 
 from towerwatch.errors import InputError
@@ -93,7 +94,7 @@ def _faster_decoder(packet: Any, frame: Any, grey: Grey) -> Callable[[bytes], Im
     """libjpeg knows nothing of interlacing or of limited range, so it must give FFmpeg's picture."""
     expected, jpeg = grey.frame(nan, frame).image, JpegDecoder(frame.height, frame.width)
     image = grey.shaped(jpeg(bytes(packet)))
-    agrees = image.shape == expected.shape and np.abs(image.astype(int) - expected).max() <= _ROUNDING_LEVELS
+    agrees = image.shape == expected.shape and cv2.norm(image, expected, cv2.NORM_INF) <= _ROUNDING_LEVELS
     return (lambda data: grey.shaped(jpeg(data))) if agrees else None
 
 

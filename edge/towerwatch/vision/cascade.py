@@ -38,7 +38,7 @@ class Cascade:
 
     def search(self, image: Image, view: View, smallest_px: float, least_logit: float) -> list[Face]:
         """The faces of at least that height and score that are roughly upright in `view`."""
-        weighed = [self._weigh(image, square) for square in self._propose(view, smallest_px)]
+        weighed = self._weigh(image, self._propose(view, smallest_px))
         least_px = _PYRAMID_STEP * smallest_px
         kept = [
             (logit, square) for logit, square in weighed if logit > _RNET_LOGIT and square.side_px > least_px
@@ -49,14 +49,18 @@ class Cascade:
         faces = [self.examine(image, face.square) for face in faces if face.logit > _SECOND_LOOK_LOGIT]
         return [face for face in faces if face.logit > least_logit]
 
-    def _weigh(self, image: Image, square: Square) -> tuple[float, Square]:
-        """R-Net's logit that the square holds a face, and a better square."""
-        logit, *edges = _run(self._rnet, stretched(cut(image, square, _RNET_SIDE))).tolist()
-        return logit, _adjusted(square, *edges)
+    def _weigh(self, image: Image, squares: list[Square]) -> list[tuple[float, Square]]:
+        """For each square, R-Net's logit that it holds a face, and a better square."""
+        patches = [stretched(cut(image, square, _RNET_SIDE)) for square in squares]
+        answers = _run(self._rnet, np.array(patches)).tolist() if patches else []
+        return [
+            (logit, _adjusted(square, *edges))
+            for square, (logit, *edges) in zip(squares, answers, strict=True)
+        ]
 
     def examine(self, image: Image, square: Square) -> Face:
         """What O-Net makes of the square, whether or not it holds a face."""
-        answer = _run(self._onet, stretched(cut(image, square, _ONET_SIDE)))
+        (answer,) = _run(self._onet, stretched(cut(image, square, _ONET_SIDE))[None])
         logit, left, top, right, bottom, *marks = answer.tolist()
         left_eye, right_eye, nose, *mouth_corners = (
             square.at(complex(x - 0.5, y - 0.5)) for x, y in zip(marks[:5], marks[5:], strict=True)
@@ -76,7 +80,7 @@ class Cascade:
         shrink = _PNET_CELL * abs(view.step_px) / smallest_px
         while min(height, width) * shrink >= _PNET_CELL:
             level = cast(Image, cv2.resize(level, (round(width * shrink), round(height * shrink))))
-            maps = _run(self._pnet, level)
+            (maps,) = _run(self._pnet, level[None])
             step_px = view.step_px / shrink
             peaks = (maps[0] > _PNET_LOGIT) & (maps[0] == cv2.dilate(maps[0], _NEIGHBOURS))
             for row, column in np.argwhere(peaks).tolist():
@@ -96,8 +100,8 @@ def _load(name: str) -> Any:
     return load_session(path)
 
 
-def _run(net: Any, patch: Image) -> NDArray[np.float32]:
-    return cast(NDArray[np.float32], net.run(None, {"image": patch[None, None]})[0][0])
+def _run(net: Any, patches: Image) -> NDArray[np.float32]:
+    return cast(NDArray[np.float32], net.run(None, {"image": patches[:, None]})[0])
 
 
 def _adjusted(square: Square, left: float, top: float, right: float, bottom: float) -> Square:

@@ -54,7 +54,7 @@ class EyeClassifier:
         self._interpreter = _load(self.path)
         (crop,) = self._interpreter.get_input_details()
         (log_odds,) = self._interpreter.get_output_details()
-        self._input = self._interpreter.tensor(crop["index"])
+        self._input = crop["index"]
         self._output = self._interpreter.tensor(log_odds["index"])
         self._input_step, self._input_zero = crop["quantization"]
         self._output_step, self._output_zero = log_odds["quantization"]
@@ -64,10 +64,12 @@ class EyeClassifier:
 
         The first presumes an eye, so it means nothing where the second is high.
         """
-        levels = np.rint(normalise(crops) / self._input_step + self._input_zero)
+        pixels = normalise(crops).reshape(-1, _PIXELS)
+        # One call that scales, rounds and saturates.
+        levels = cv2.addWeighted(pixels, 1 / self._input_step, pixels, 0, self._input_zero, dtype=cv2.CV_8S)
         step, zero, answers = self._output_step, self._output_zero, []
-        for crop in np.maximum(np.minimum(levels, 127), -128):
-            self._input()[0] = crop
+        for crop in levels.reshape(-1, 1, CROP_PX, CROP_PX, 1):
+            self._interpreter.set_tensor(self._input, crop)
             self._interpreter.invoke()
             ((closed, not_an_eye),) = self._output().tolist()
             answers.append((step * (closed - zero), step * (not_an_eye - zero)))
