@@ -178,9 +178,9 @@ def _rescaled(scale: float) -> Spoiler:
     return _each_image(lambda image: cv2.resize(image, None, None, scale, scale, cv2.INTER_AREA))
 
 
-def _noisy(levels: float, frames: list[Frame]) -> list[Frame]:
+def noisy(levels: float, frames: list[Frame], seed: int = 0) -> list[Frame]:
     height, *row_shape = frames[0].image.shape
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     noise = random.normal(0, levels, (2 * height, *row_shape)).round().astype(np.int8)
     return _each_image(
         lambda image: cv2.add(image, noise[random.integers(height) :][:height], dtype=cv2.CV_8U)
@@ -198,7 +198,7 @@ def _resampled(frames: list[Frame]) -> list[Frame]:
 
 def _flashed(frames: list[Frame]) -> list[Frame]:
     """As an infrared camera that lights every other frame sees a dark room."""
-    dark = _noisy(2, _exposed(0.01)(frames))
+    dark = noisy(2, _exposed(0.01)(frames))
     return [(frames, dark)[index % 2][index] for index in range(len(frames))]
 
 
@@ -206,8 +206,8 @@ SPOILERS: dict[str, Spoiler] = {
     "darkened to 0.3": _exposed(0.3),
     "overexposed by 1.5": _exposed(1.5),
     "overexposed by 1.8": _exposed(1.8),
-    "noise of 8 levels": partial(_noisy, 8),
-    "noise of 20 levels": partial(_noisy, 20),
+    "noise of 8 levels": partial(noisy, 8),
+    "noise of 20 levels": partial(noisy, 20),
     "mirrored": _each_image(lambda image: cv2.flip(image, 1)),
     "half size": _rescaled(1 / 2),
     "third size": _rescaled(1 / 3),

@@ -1,0 +1,57 @@
+"""The nets are asked again only about what has changed, and no measure may go stale by it."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.support.film import Film, person, ramp
+from towerwatch.vision.changes import MouthChanges
+
+
+def test_a_still_sleeper_is_meshed_about_once_a_second():
+    film = Film().shoot(1, person(0)).shoot(6, person(0))
+    assert film.last.state == "asleep"
+    assert 5 <= len({reading.measures.pitch_deg for reading in film.readings}) <= 8
+
+
+@pytest.mark.parametrize("turn_s", [0.2, 0.4, 0.5, 0.7, 0.9])
+def test_the_pose_is_that_of_the_end_of_a_turn(turn_s):
+    film = Film().shoot(2, person()).shoot(turn_s + 0.8, person(yaw_deg=ramp(0, 40, turn_s)))
+    assert film.readings[-1].measures.yaw_deg == pytest.approx(40, abs=10)
+
+
+@pytest.mark.parametrize("shut_for_s", [0.5, 0.8, 1.1])
+def test_lips_that_part_on_a_still_head_are_measured_within_a_syllable(shut_for_s):
+    film = Film().shoot(2, person()).shoot(shut_for_s, person(0))
+    closed = film.readings[-1].measures.mouth_opening
+    assert film.shoot(0.3, person(0, mouth=0.6)).readings[-1].measures.mouth_opening > closed + 0.08
+
+
+def test_lids_that_sink_too_slowly_to_show_between_two_frames_are_shut_in_the_end():
+    assert Film(30).shoot(1, person()).shoot(9, person(ramp(1, 0, 5))).last.state == "asleep"
+
+
+def test_noise_does_not_make_shut_eyes_look_open():
+    random = np.random.default_rng(0)
+
+    def mean_log_odds(levels):
+        def noisy(image):
+            return cv2.add(image // 3, random.normal(0, levels, image.shape), dtype=cv2.CV_8U)
+
+        film = Film().shoot(1, person(0), spoil=noisy).shoot(4, person(0), spoil=noisy)
+        return np.mean([eye.closed_log_odds for each in film.readings for eye in each.measures.eyes])
+
+    # Frame by frame, this noise costs 1.6.
+    assert mean_log_odds(12) > mean_log_odds(0) - 1.3
+
+
+@pytest.mark.parametrize("rate_hz", [4, 7, 30])
+def test_the_lips_movement_is_their_largest_turn_at_any_rate(rate_hz):
+    def movement(opening):
+        mouth = MouthChanges()
+        return [mouth.movement(index / rate_hz, opening(index)) for index in range(rate_hz)][-1]
+
+    assert movement(lambda index: 0.02 * (index % 2)) == pytest.approx(0.02)
+    assert movement(lambda index: 0.1 * (index == 2)) == pytest.approx(0.1)
+    assert movement(lambda index: 0.1 * (index != 2)) == pytest.approx(0.1)
+    assert movement(lambda index: 0.01 * index) == 0
