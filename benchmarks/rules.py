@@ -21,6 +21,7 @@ import pytest
 from benchmarks.camera_accuracy import COUNTS, Outcome
 from benchmarks.camera_clips import ALARMS, SPOILERS, blink_labels, clips, decode, judge, measure
 from benchmarks.camera_scenes import PEOPLE_SET_ASIDE, looking_down, poses
+from towerwatch.judgement.mouth import YAWN_OPENING
 from towerwatch.measures import Measures
 
 INF = math.inf
@@ -28,7 +29,6 @@ INF = math.inf
 RULES: dict[str, Any] = {
     "vision.eyes._looked_at_again": lambda eye, classifier: eye,
     "vision.eyes._BLURRED_NOISE_SHARE": 0,
-    "vision.mesh._JAW_OFFSET": 0,
     "vision.eyes._GLARE_LEVEL": INF,
     "vision.eyes._DARK_LEVEL": 0,
     "vision.eyes._ONE_EYE_YAW_DEG": INF,
@@ -45,6 +45,7 @@ RULES: dict[str, Any] = {
     "judgement.head._PLAIN_FACE_LOG_ODDS": 0,
     "judgement.head._UPRIGHT_LIKENESS": INF,
     "judgement.mouth.YAWN_OPENING": INF,
+    "judgement.mouth._STILL_YAWNING_OPENING": YAWN_OPENING,
     "judgement.mouth._SPEECH_MOVEMENT": INF,
     "judgement.mouth._COVERED_LIKENESS": -INF,
     "judgement.seat._PRESENT_AFTER_S": 0,

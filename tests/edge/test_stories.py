@@ -210,6 +210,14 @@ def test_a_yawn_a_laugh_or_a_drink_is_no_alarm(rested, doing, yawns):
     assert (rested.first_nudge_s, all_events(rested), rested.last.yawns) == (None, [], yawns)
 
 
+@pytest.mark.parametrize(
+    ("first", "then", "alarms"), [(0.2, 0.17, False), (0.17, 0.17, True), (0.2, 0.15, True)]
+)
+def test_a_yawn_goes_on_while_the_mouth_stays_nearly_as_wide(rested, first, then, alarms):
+    rested.play(0.5, SHUT | {"mouth_opening": first}).play(6, SHUT | {"mouth_opening": then})
+    assert rested.alarmed == alarms
+
+
 @pytest.mark.parametrize("doing", [YAWNING, LAUGHING, DRINKING])
 def test_no_explanation_is_unlimited(rested, doing):
     assert rested.play(60, doing).first_s("asleep") == pytest.approx(40 + 11, abs=0.5)

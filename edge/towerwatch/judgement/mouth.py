@@ -7,6 +7,8 @@ from towerwatch.measures import Measures
 
 # Sleepers' lips part by under 0.1, and a laugh or a yawn opens them by 0.2 to 0.5.
 YAWN_OPENING = 0.19
+# The mesh wavers on a mouth that stays wide, so a yawn excuses until it is as narrow as a sleeper's can be.
+_STILL_YAWNING_OPENING = 0.16
 # Speech gets as wide for a syllable, but does not stay so.
 _YAWN_S = 1.5
 # Twice the jitter of a still mouth in infrared.
@@ -28,6 +30,7 @@ class Mouth:
         time_s, opening = seen.time_s, seen.mouth_opening or 0
         if opening > YAWN_OPENING:
             self._follow_yawn(time_s)
+        if opening > (_STILL_YAWNING_OPENING if self.doing(time_s) == "yawn" else YAWN_OPENING):
             self._doing, self._until_s = "yawn", time_s + _LINGERS_S
         # A sinking head hides and distorts the mouth as well.
         elif not head_down and time_s > self._until_s - _STALE_S:

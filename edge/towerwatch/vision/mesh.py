@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from towerwatch.samples import Image
-from towerwatch.vision.cascade import LIKELY_LOGIT
 from towerwatch.vision.face import Face
 from towerwatch.vision.grey_net import load_net
 from towerwatch.vision.patches import Square, cut, stretched
@@ -15,9 +14,7 @@ from towerwatch.vision.patches import Square, cut, stretched
 # Its scores run to 20 for a plain face. Divided by this they compare with O-Net's.
 _SCORE_SCALE = 3.0
 # In face heights. With less room below the chin, the net shuts a yawning mouth.
-_FRAME_OFFSET, _FRAME_SCALE = 0.09j, 1.55
-# A face's box does not follow a dropping jaw, so the frame sinks this far for each unit of opening.
-_JAW_OFFSET = 0.15j
+_FRAMING = (0.09j, 1.55)
 # The net flattens depth. These gains give the angles that Pointing'04's makers state.
 _PITCH_GAIN, _YAW_GAIN = 1.9, 1.2
 # Forehead, chin and nose; the lips' middles; the eyes' corners from the left; the cheeks' edges.
@@ -34,19 +31,17 @@ class Mesh(NamedTuple):
 class MeshNet:
     def __init__(self) -> None:
         self._net = load_net("face_landmark", 0)
-        self._opening = 0.0
 
     def look(self, image: Image, square: Square) -> Mesh:
         """What the net makes of the face in that square, whether or not there is one."""
-        framed = square.part(_FRAME_OFFSET + _JAW_OFFSET * self._opening, _FRAME_SCALE)
-        side_px = self._net.width_px
+        framed, side_px = square.part(*_FRAMING), self._net.width_px
         landmarks, log_odds = self._net.run(stretched(cut(image, framed, side_px, smooth=False)))
         points = landmarks.reshape(-1, 3)[_POINTS] / side_px - 0.5
         top, chin, _, upper_lip, lower_lip, far_left, _, _, far_right, left_edge, right_edge = points
         across = (far_right - far_left + right_edge - left_edge).tolist()
         down = (chin - top).tolist()
         x, y, z = (across[i - 2] * down[i - 1] - across[i - 1] * down[i - 2] for i in range(3))
-        mesh = Mesh(
+        return Mesh(
             _as_face(
                 [framed.at(complex(x, y)) for x, y, _ in points.tolist()], log_odds.item() / _SCORE_SCALE
             ),
@@ -54,8 +49,6 @@ class MeshNet:
             _YAW_GAIN * math.degrees(math.atan2(-x, z)),
             float(np.linalg.norm(lower_lip - upper_lip) / np.linalg.norm(far_right - far_left)),
         )
-        self._opening = mesh.mouth_opening if mesh.face.logit > LIKELY_LOGIT else 0.0
-        return mesh
 
 
 def _as_face(points_px: list[complex], log_odds: float) -> Face:
