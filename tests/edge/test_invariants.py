@@ -9,6 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from tests.support import stories
 from tests.support.stories import BOWED, NOBODY, OPEN, SHUT, SILENT, SLUMPED, Story
 from towerwatch.inputs import BoxTrouble
+from towerwatch.measures import MOVED
 from towerwatch.messages import Audit, Event, State
 from towerwatch.samples import SensorFault
 
@@ -52,6 +53,8 @@ class Console(RuleBasedStateMachine):
     def someone_sleeps(self, seconds, lids):
         """1, 4 and 5: it is never green, it makes an event, and lifeless glasses cannot overrule it."""
         lids = lids if self.has_glasses else None
+        # Nobody sits up without moving, and open eyes that have never stirred are taken for a poster's.
+        self.play(0.2, OPEN | {"movement": MOVED}, None if lids is None else 1)
         # Long enough to be a waking even after a slump, whose stillness is bridged for a moment.
         self.play(2, OPEN, None if lids is None else 1)
         events = [event for event in self.play(seconds, SHUT, lids) if isinstance(event, Event)]
