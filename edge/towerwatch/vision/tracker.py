@@ -19,8 +19,9 @@ from towerwatch.vision.template import Template
 # The template leaves out the face's outline, and with it the background.
 _TEMPLATE_SCALE = 0.7
 _UNCHANGED_LIKENESS, _SAME_THING_LIKENESS = 0.95, 0.75
-# For a face that has not changed. Open eyes show by themselves that the crops are well placed.
-_EXAMINE_EVERY_S, _EXAMINE_OPEN_EYED_EVERY_S = 1.0, 3.0
+_EXAMINE_EVERY_S = 1.0
+# For open eyes in a face that has not changed since two looks. The first after a movement often fits poorly.
+_EXAMINE_SETTLED_EVERY_S = 3.0
 _RIVAL_EVERY_S = 2.0
 
 
@@ -30,6 +31,7 @@ class FaceTracker:
         self._search, self._seat = Search(self._cascade), SeatPlace(seat)
         self._template: Template | None = None
         self.confirmed_s = self._rival_s = -math.inf
+        self._settled = False
         self.last: Face | None = None
         self.meshed: Mesh | None = None
         """The mesh of the newest frame's face, if it took one to confirm that face."""
@@ -44,7 +46,7 @@ class FaceTracker:
     def update(self, frame: Frame, eyes_open: bool = False) -> Face | None:
         self.meshed = None
         if self._template and self.last:
-            trusted_s = _EXAMINE_OPEN_EYED_EVERY_S if eyes_open else _EXAMINE_EVERY_S
+            trusted_s = _EXAMINE_SETTLED_EVERY_S if eyes_open and self._settled else _EXAMINE_EVERY_S
             face = self._follow(frame, self._template, self.last, trusted_s)
             if face and self._seat.contains(frame.image, face):
                 self.last = face
@@ -73,7 +75,7 @@ class FaceTracker:
         if changed or frame.time_s - self.confirmed_s >= trusted_s:
             face = self._examine(frame.image, last.square)
             if face:
-                self._confirm(frame, face)
+                self._confirm(frame, face, settled=not changed)
         if face:
             self._seat.learn(frame.image, face, frame.time_s, moved=changed)
         return face
@@ -140,8 +142,8 @@ class FaceTracker:
         self._confirm(frame, face)
         return face
 
-    def _confirm(self, frame: Frame, face: Face) -> None:
-        self.confirmed_s = frame.time_s
+    def _confirm(self, frame: Frame, face: Face, settled: bool = False) -> None:
+        self.confirmed_s, self._settled = frame.time_s, settled
         self._template = Template(frame.image, face.square.part(0, _TEMPLATE_SCALE))
 
 

@@ -14,6 +14,13 @@ def test_a_still_sleeper_is_meshed_about_once_a_second():
     assert 5 <= len({reading.measures.pitch_deg for reading in film.readings}) <= 8
 
 
+def test_open_eyes_are_placed_again_a_second_after_a_change_and_then_every_third_second():
+    readings = Film().shoot(8, person()).readings
+    pitches_deg = [reading.measures.pitch_deg for reading in readings]
+    renewed_s = [index / 10 for index in range(1, 80) if pitches_deg[index] != pitches_deg[index - 1]]
+    assert renewed_s == pytest.approx([1, 4, 7], abs=0.35)
+
+
 @pytest.mark.parametrize("turn_s", [0.2, 0.4, 0.5, 0.7, 0.9])
 def test_the_pose_is_that_of_the_end_of_a_turn(turn_s):
     film = Film().shoot(2, person()).shoot(turn_s + 0.8, person(yaw_deg=ramp(0, 40, turn_s)))
