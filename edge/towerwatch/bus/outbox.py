@@ -58,6 +58,7 @@ class Outbox:
         # Each topic has a queue of its own, so that a broker that refuses audits holds up no event.
         self._backlogs = {name: _Backlog(len(settings.brokers)) for name in TABLES}
         self._open_alarms: dict[str, Event] = {}
+        self._held: Waiting | None = None
         self._changed = Condition()
         self._changes = self._changes_tried = 0
         self._closing = self._keeper_is_prompt = False
@@ -96,25 +97,26 @@ class Outbox:
         return {f"{name}s": backlog.dropped for name, backlog in self._backlogs.items()}
 
     def add(self, message: Event | Audit) -> None:
+        """Returns once a `kill -9` would not lose it, or the disk proves slow. Only then can it be sent."""
+        backlog = self._backlogs[message.topic_name]
         with self._changed:
-            self._append(self._backlogs[message.topic_name], message.model_dump_json().encode())
+            self._append(backlog, message.model_dump_json().encode())
             if isinstance(message, Event):
                 self._follow_alarm(message)
             self._note_change()
-
-    def await_file(self) -> None:
-        """Return once a `kill -9` would lose nothing that was added, or the disk proves slow."""
-        with self._changed:
-            changes = self._changes
+            # An alarm that is heard but not yet in the file would never be cleared after a crash.
+            changes, self._held = self._changes, backlog.waiting[-1]
             self._keeper_is_prompt = self._keeper_is_prompt and self._changed.wait_for(
                 lambda: self._changes_tried >= changes, _LONGEST_WAIT_S
             )
+            self._held = None
 
     def unconfirmed(self, name: str, broker: int, after: int, limit: int) -> list[Waiting]:
         """The oldest of that topic, with a number above `after`, that this broker has yet to confirm."""
         backlog = self._backlogs[name]
         with self._changed:
-            return backlog.after(max(after, backlog.confirmed[broker]), limit)
+            oldest = backlog.after(max(after, backlog.confirmed[broker]), limit)
+            return [waiting for waiting in oldest if waiting is not self._held]
 
     def confirm(self, name: str, broker: int, through: int, now_s: float) -> None:
         """A message leaves when every broker has it, or one has had it for a good while."""

@@ -57,8 +57,6 @@ class Publisher:
             self.outbox.add(message)
         for uplink in self._uplinks:
             uplink.give(message)
-        if isinstance(message, Event | Audit):
-            self.outbox.await_file()
 
     def commands(self, objection: Objection | None = None) -> list[Command]:
         """Fresh, valid commands since the last call."""

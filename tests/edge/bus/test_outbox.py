@@ -194,7 +194,6 @@ def test_a_slow_disk_never_blocks_the_caller(path, slow, monkeypatch):
             outbox.add(event(seq))
         assert stuck.wait(30)
         outbox.add(event(250))
-        outbox.await_file()
         released.set()
     with opened(path) as outbox:
         assert waiting(outbox) == list(range(151, 251))

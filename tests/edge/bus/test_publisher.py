@@ -3,6 +3,7 @@ import itertools
 import signal
 import subprocess
 import sys
+import time
 import weakref
 
 import pytest
@@ -11,8 +12,9 @@ from paho.mqtt.client import Client
 from tests.support.broker import Collector, Link, Mosquitto, free_port, retained
 from tests.support.commands import wait_until
 from tests.support.feed import PREFIX, command, event, first_arrivals, publisher, state
-from towerwatch.bus import uplink
+from towerwatch.bus import outbox, uplink
 from towerwatch.bus.connection import BrokerConnection
+from towerwatch.bus.outbox_file import OutboxFile
 from towerwatch.bus.settings import BrokerSettings
 
 
@@ -42,6 +44,24 @@ def test_a_run_from_online_to_stopped(url, tmp_path, patient):
     left = retained(url)
     assert set(left) == {PREFIX + "availability", PREFIX + "state"}
     assert (left[PREFIX + "availability"], left[PREFIX + "state"]["state"]) == ("stopped", "unknown")
+
+
+def test_an_event_is_in_the_file_before_it_is_heard(url, tmp_path, monkeypatch):
+    write, heard_before_writing = OutboxFile.write, []
+
+    def write_slowly(*arguments):
+        console.publish(state())
+        time.sleep(0.2)
+        heard_before_writing.append(len(feed.payloads("event")))
+        write(*arguments)
+
+    monkeypatch.setattr(outbox, "_LONGEST_WAIT_S", 30)
+    monkeypatch.setattr(OutboxFile, "write", write_slowly)
+    with Collector(url) as feed, publisher(url, tmp_path) as console:
+        feed.wait_for("availability")
+        console.publish(event())
+        feed.wait_for("event")
+    assert heard_before_writing[0] == 0
 
 
 def test_a_crash_ends_in_offline(url, tmp_path):
