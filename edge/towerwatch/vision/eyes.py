@@ -62,12 +62,16 @@ def eye_squares(face: Face) -> dict[str, Square]:
 
 
 def look_at_eyes(
-    image: Image, squares: dict[str, Square], classifier: EyeClassifier, before: Sequence[Eye] = ()
+    image: Image,
+    squares: dict[str, Square],
+    classifier: EyeClassifier,
+    before: Sequence[Eye] = (),
+    afresh: bool = False,
 ) -> list[Eye]:
-    """Eyes that are still as they were `before` are not asked about again."""
+    """Eyes that are still as they were `before` are not asked about again, unless `afresh`."""
     patches = [cut(image, square.part(0, _PATCH_PX / CROP_PX), _PATCH_PX) for square in squares.values()]
     if [eye.side for eye in before] == list(squares):
-        if all(map(_is_as_it_was, before, patches)):
+        if not afresh and all(map(_is_as_it_was, before, patches)):
             return [Eye(eye.side, squares[eye.side], *eye[2:]) for eye in before]
         # Noise makes a shut eye look open. An open eye is left alone, or the start of a blink would be lost.
         if not any(eye.is_plainly_open for eye in before):

@@ -19,6 +19,8 @@ from towerwatch.vision.tracker import FaceTracker
 # A blink is over sooner.
 _NOT_OPEN_AFTER_S = 0.24
 _CHANGES_EVERY_S = 0.24
+# Beside a bright glint, a lid can shut and hardly change the pixels.
+_EYES_AFRESH_EVERY_S = 0.48
 
 
 class FrameReader:
@@ -28,7 +30,7 @@ class FrameReader:
         self._expression = Expression(self._tracker)
         self.eyes: list[Eye] = []
         """Of the newest frame."""
-        self._eyes_open_s = self._changes_s = -math.inf
+        self._eyes_open_s = self._afresh_s = self._changes_s = -math.inf
         self._changes: dict[str, Any] = {}
         self.model_path = self._classifier.path
 
@@ -54,7 +56,9 @@ class FrameReader:
 
     def _read_face(self, frame: Frame, face: Face, eyes_open: bool, before: list[Eye]) -> dict[str, Any]:
         face = self._expression.follow(frame, face, eyes_open)
-        self.eyes = look_at_eyes(frame.image, eye_squares(face), self._classifier, before)
+        if afresh := frame.time_s - self._afresh_s >= _EYES_AFRESH_EVERY_S:
+            self._afresh_s = frame.time_s
+        self.eyes = look_at_eyes(frame.image, eye_squares(face), self._classifier, before, afresh)
         eyes = tuple([eye.measures for eye in self.eyes])
         if any(not eye.problem and max(eye.closed_log_odds, eye.not_an_eye_log_odds) < 0 for eye in eyes):
             self._eyes_open_s = frame.time_s

@@ -38,6 +38,22 @@ def test_lids_that_sink_too_slowly_to_show_between_two_frames_are_shut_in_the_en
     assert Film(30).shoot(1, person()).shoot(9, person(ramp(1, 0, 5))).last.state == "asleep"
 
 
+@pytest.mark.parametrize("open_s", [1.6, 2.1, 3])
+def test_a_glint_that_dwarfs_the_lids_delays_a_closure_by_half_a_second_at_most(open_s):
+    eyes = Film().shoot(1, person()).readings[-1].measures.eyes
+
+    def glinting(image):
+        dim = cv2.convertScaleAbs(image, alpha=0.25)
+        for eye in eyes:
+            at_px = round(eye.x_px + eye.side_px / 4), round(eye.y_px + 0.15 * eye.side_px)
+            cv2.circle(dim, at_px, 5, 255, -1)
+        return dim
+
+    film = Film().shoot(open_s, person(), spoil=glinting).shoot(3.7, person(0), spoil=glinting)
+    assert all(reading.closed for reading in film.readings[5:])
+    assert film.last.state == "asleep"
+
+
 def test_noise_does_not_make_shut_eyes_look_open():
     random = np.random.default_rng(0)
 
