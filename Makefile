@@ -1,6 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 # Tests wait on sockets and subprocesses more than they compute.
 TEST_WORKERS ?= 4
+# uv leaves each module to be compiled at its first use, and the tests start hundreds of processes.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: board demo test lint bundle pins
 
@@ -23,12 +25,12 @@ lint: .venv-dev/ready
 
 # One environment per extra, so that the demo never waits for PyTorch.
 .PRECIOUS: .venv-%/ready
-.venv-%/ready: pyproject.toml hatch_build.py
-	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/pip install --quiet --editable ".[$*$(EXTRAS)]"
+.venv-%/ready: pyproject.toml hatch_build.py | .venv-tools/ready
+	$(PYTHON) -m venv --clear .venv-$*
+	.venv-tools/bin/uv pip install --quiet --python .venv-$* --editable ".[$*$(EXTRAS)]"
 	touch $@
 
-# make bundle [PYTHON_VERSION=3.10] [ARCH=aarch64] [EXTRA=DIR | WITHOUT_EEG=1] [NEON=1] [OUT=dist]
+# make bundle [PYTHON_VERSION=3.14] [ARCH=aarch64] [EXTRA=DIR | WITHOUT_EEG=1] [NEON=1] [OUT=dist]
 bundle: .venv-tools/ready
 	.venv-tools/bin/python systemd/bundle.py $(if $(PYTHON_VERSION),--python $(PYTHON_VERSION)) \
 		$(if $(ARCH),--arch $(ARCH)) $(if $(EXTRA),--extra "$(EXTRA)") $(if $(OUT),--out "$(OUT)") \
@@ -36,14 +38,14 @@ bundle: .venv-tools/ready
 
 # The installer needs pip. LiteRT needs backports-strenum, whose 1.3 refuses Python 3.11 and later.
 PIN = printf 'pip\nbackports-strenum<1.3' | .venv-tools/bin/uv pip compile pyproject.toml - \
-	--universal --python-version 3.10 --quiet --no-annotate --custom-compile-command "make pins"
+	--universal --python-version $(file <.python-version) --quiet --no-annotate --custom-compile-command "make pins"
 
 # Brings the bundle's pins in line with pyproject.toml, moving no pin that still fits.
 pins: .venv-tools/ready
 	$(PIN) --output-file systemd/pins.txt
 	$(PIN) --output-file systemd/pins-neon.txt --extra neon --constraints systemd/pins.txt
 
-.venv-tools/ready:
-	$(PYTHON) -m venv .venv-tools
+.venv-tools/ready: .python-version
+	$(PYTHON) -m venv --clear .venv-tools
 	.venv-tools/bin/pip install --quiet --upgrade pip packaging uv
 	touch $@

@@ -58,7 +58,7 @@ class Chain:
     def add(self, operator: str, *constants: Weights, beside: Sequence[str] = (), **attributes: Any) -> None:
         output = f"{operator}{len(self.nodes)}"
         names = [f"{output}_{index}" for index in range(len(constants))]
-        self.constants += map(numpy_helper.from_array, constants, names)
+        self.constants += map(numpy_helper.from_array, constants, names, strict=True)
         self.nodes.append(helper.make_node(operator, [self.tip, *beside, *names], [output], **attributes))
         self.tip = output
 

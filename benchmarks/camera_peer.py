@@ -1,13 +1,12 @@
 """MediaPipe FaceMesh with the eye aspect ratio, scored on the same clips as towerwatch.
 
-It needs numpy 1, so it runs in a virtual environment of its own: `.venv-facemesh`, made on first use, or the
-one that TOWERWATCH_FACEMESH_VENV names.
+It needs NumPy 1 and Python 3.12, so it runs in a virtual environment of its own: `.venv-facemesh`, made on
+first use, or the one that TOWERWATCH_FACEMESH_VENV names.
 """
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,7 +27,7 @@ def facemesh() -> Iterator[Callable[[Path], dict]]:
     venv = Path(os.environ.get("TOWERWATCH_FACEMESH_VENV", Path(__file__).parents[1] / ".venv-facemesh"))
     python = venv / "bin" / "python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        subprocess.run(["python3.12", "-m", "venv", venv], check=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", PEER], check=True)
     command = [python, Path(__file__).with_name("camera_facemesh.py")]
     with (

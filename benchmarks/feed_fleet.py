@@ -74,7 +74,7 @@ def run(consoles: int, seconds: float) -> list[Row]:
     delays_s = []
     for heard in (heard for heard in feed.heard if heard.name in ("state", "event")):
         payload = heard.payload
-        made_s = datetime.fromisoformat(payload["time"].replace("Z", "+00:00")).timestamp()
+        made_s = datetime.fromisoformat(payload["time"]).timestamp()
         delays_s.append(heard.received_s + wall_offset_s - made_s)
         if heard.name == "event":
             events[payload["console"]][payload["seq"]] = None

@@ -50,7 +50,7 @@ def _trial(name: str, seconds: float, chance: random.Random) -> Row:
         signal.setitimer(signal.ITIMER_VIRTUAL, _LONGEST_READ_S)
         try:
             read_or_refuse(kind, path)
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             traceback.print_exc(-4)
             print(path, file=sys.stderr)
             return Row(name, "FAILED", "", f"after {runs:,} files", "no failure")

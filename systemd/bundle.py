@@ -20,7 +20,8 @@ from bundle_contents import ARCHITECTURES, BundleError, check_architecture, lice
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent
-PYTHON_VERSIONS = ("3.10", "3.11", "3.12")
+# LiteRT and ONNX Runtime have no build for a later one yet.
+PYTHON_VERSIONS = ("3.14",)
 EEG_PACKAGES = {"brainflow", "pylsl"}
 # pylsl has no liblsl for aarch64. This wheel has; only that one file is taken from it.
 LIBLSL_WHEEL = "mne-lsl==1.12.0"

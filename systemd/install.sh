@@ -83,9 +83,13 @@ verify_bundle() {
   python=${python:-python$PYTHON_VERSION}
   local found
   found=$("$python" -c 'import platform, sys; print("%d.%d" % sys.version_info[:2], platform.machine())' 2>/dev/null) ||
-    refuse "$python is missing; give --python, or build the bundle for this box's Python"
+    refuse "$python is missing; install Python $PYTHON_VERSION, or name it with --python"
   [[ $found == "$PYTHON_VERSION $ARCH" ]] ||
-    refuse "the bundle is for Python $PYTHON_VERSION on $ARCH, but this box has ${found/ / on }; build one for it"
+    refuse "the bundle is for Python $PYTHON_VERSION on $ARCH, but $python is ${found/ / on }; give --python, or build a bundle for it"
+  # The unit hides home folders, and that is where uv and pyenv put a Python.
+  found=$("$python" -c 'import os, sys; print(os.path.realpath(sys.executable))')
+  [[ $found != "$root"/home/* && $found != "$root"/root/* ]] ||
+    refuse "$found is in a home folder, which the service cannot enter; install Python under /opt or /usr"
   release=releases/$VERSION-$(sha256sum "$bundle/SHA256SUMS" | cut -c1-8)
 }
 

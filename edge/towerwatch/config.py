@@ -2,7 +2,7 @@
 
 import os
 import re
-import sys
+import tomllib
 from collections.abc import Mapping, ValuesView
 from contextlib import suppress
 from hashlib import sha256
@@ -17,11 +17,6 @@ from towerwatch.judgement.settings import PolicySettings
 from towerwatch.samples import SENSOR_KINDS, SensorKind
 from towerwatch.sensors.settings import CameraSettings, EegSettings, GazeSettings, SourceSettings
 from towerwatch.strict import ConfigPath, Identifier, StrictModel, first_problem
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 MAX_CONFIG_BYTES = 1_000_000
 MAX_CONSOLES = 2000

@@ -70,7 +70,7 @@ class Calibration:
     sha256: str | None = None
     """Of the file; None if there is none."""
     unusable: bool = False
-    model: "FusionModel | None" = field(default=None, compare=False, metadata={"recorded": False})
+    model: FusionModel | None = field(default=None, compare=False, metadata={"recorded": False})
 
 
 Sensed = Measures | EegBlock | GazeBlock | SensorFault

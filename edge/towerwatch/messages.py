@@ -188,7 +188,7 @@ class Rating(_Command):
     value: int = Field(ge=1, le=9)
 
     @model_validator(mode="after")
-    def _on_its_scale(self) -> "Rating":
+    def _on_its_scale(self) -> Rating:
         if self.scale == "samn_perelli" and self.value > 7:
             raise ValueError("a Samn-Perelli rating runs from 1 to 7")
         return self

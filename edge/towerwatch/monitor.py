@@ -48,7 +48,7 @@ class Monitor:
         config: ConsoleConfig,
         start_s: float,
         boot_id: str,
-        scorer: "FusionScorer | None" = None,
+        scorer: FusionScorer | None = None,
         drowsiness: DrowsinessModel | None = None,
     ) -> None:
         limits, sources, judges = config.policy, config.sources, config.judges

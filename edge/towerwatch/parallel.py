@@ -30,7 +30,7 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
         raise InputError("--scheduler needs Dask; install towerwatch with its [dask] extra") from None
     try:
         client = Client(scheduler, timeout=_CONNECT_S)
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise InputError(
             f"no Dask scheduler answers at {scheduler}; start one, and give its address as tcp://HOST:PORT"
         ) from None

@@ -30,7 +30,7 @@ class Frame:
             self._image = self._image()
         return self._image
 
-    def at(self, time_s: float) -> "Frame":
+    def at(self, time_s: float) -> Frame:
         return Frame(time_s, self._image)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import contextmanager
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from towerwatch.bus.outbox import Outbox
 from towerwatch.bus.publisher import Publisher
@@ -17,7 +17,7 @@ SENSORS = Sensors(
 
 
 def now():
-    return datetime.now(timezone.utc)
+    return datetime.now(UTC)
 
 
 def _envelope(seq):

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from towerwatch.runtime.models import load_models
 from towerwatch.runtime.pipeline import Pipeline
 from towerwatch.simulator.measures import LOOKS
 
-FIRST_DAY = datetime(2027, 3, 1, tzinfo=timezone.utc)
+FIRST_DAY = datetime(2027, 3, 1, tzinfo=UTC)
 DROWSY_MIN, BLIND_S, SLEEP_S = 11, 65, 3.6
 
 

@@ -5,11 +5,14 @@ import platform
 import re
 import subprocess
 import sys
+import tomllib
+import venv
 from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
 
 from bundle import Target, assemble, pinned, read_extras, wanted_pins
 from bundle_contents import ARCHITECTURES, BundleError
@@ -17,7 +20,7 @@ from tests.support.commands import command_line
 from towerwatch import __version__
 
 HERE = Target("{}.{}".format(*sys.version_info), platform.machine(), without_eeg=False, neon=False)
-JETSON = Target("3.10", "aarch64", without_eeg=False, neon=False)
+JETSON = Target("3.14", "aarch64", without_eeg=False, neon=False)
 
 
 def write_wheel(folder, name, version, files):
@@ -103,6 +106,15 @@ def test_a_damaged_or_foreign_bundle_installs_nothing(tmp_path):
     assert not root.exists()
 
 
+def test_a_python_that_the_service_could_not_reach_is_refused(tmp_path):
+    bundle, root = make_bundle(tmp_path / "bundle", "1"), tmp_path / "root"
+    venv.create(root / "home/admin/python", symlinks=False)
+    (tmp_path / "link").symlink_to(root / "home/admin/python/bin/python")
+    result = install(bundle, root, "--python", tmp_path / "link")
+    assert (result.returncode, "in a home folder" in result.stderr) == (2, True)
+    assert not (root / "opt").exists()
+
+
 def test_every_link_in_the_bundles_pages_leads_to_a_file_in_it(tmp_path):
     folder = make_bundle(tmp_path, "1")
     links = {
@@ -143,14 +155,8 @@ def test_a_sites_own_libraries_must_be_for_the_boxs_processor(tmp_path):
     assert [len(found) for found in read_extras(tmp_path, JETSON)] == [1, 1]
 
 
-@pytest.mark.parametrize("python", ["3.10", "3.11", "3.12"])
-def test_the_pins_meet_the_projects_requirements(python):
-    from packaging.requirements import Requirement
-
-    from towerwatch.config import tomllib
-
-    pins = {pin.name: str(pin.specifier)[2:] for pin in pinned(Target(python, "aarch64", False, neon=True))}
+def test_the_pins_meet_the_projects_requirements():
+    pins = {pin.name: str(pin.specifier)[2:] for pin in pinned(replace(JETSON, neon=True))}
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["neon"]):
-        if needed.marker is None or needed.marker.evaluate({"python_version": python}):
-            assert pins[needed.name] in needed.specifier, "run `make pins`"
+        assert pins[needed.name] in needed.specifier, "run `make pins`"

@@ -43,7 +43,7 @@ class HtmlReport:
         body = "\n".join(_row("td", row) for row in rows)
         self._parts.append(f"<table>\n{_row('th', header)}\n{body}\n</table>")
 
-    def figure(self, figure: "Figure", caption: str) -> None:
+    def figure(self, figure: Figure, caption: str) -> None:
         png = io.BytesIO()
         figure.savefig(png, format="png", dpi=_FIGURE_DPI, bbox_inches="tight", metadata={"Software": None})
         source = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

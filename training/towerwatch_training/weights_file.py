@@ -30,7 +30,7 @@ def refusing_damage(path: Path, model: str) -> Iterator[None]:
     require_file(path, "checkpoint")
     try:
         yield
-    except (SafetensorError, LookupError, ValueError, RuntimeError, TypeError, UnpicklingError):
+    except SafetensorError, LookupError, ValueError, RuntimeError, TypeError, UnpicklingError:
         raise InputError(
             f"{path} is not a whole {model} checkpoint; make one with `towerwatch-train {model}`"
         ) from None

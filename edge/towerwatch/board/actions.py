@@ -1,7 +1,7 @@
 """What a supervisor can do from the page, and what they are told came of it."""
 
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -83,7 +83,7 @@ def give_verdict(feed: Feed, verdict: AlarmVerdict) -> str:
 
 
 def _send(feed: Feed, order: Order, given: dict[str, JsonValue]) -> None:
-    envelope = {"action": order.action, "time": datetime.now(timezone.utc), "by": order.by}
+    envelope = {"action": order.action, "time": datetime.now(UTC), "by": order.by}
     send_through_broker(
         COMMAND.validate_python({**envelope, **given}), feed.broker, order.site, order.console
     )

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
@@ -31,8 +31,6 @@ _PAGE_ROWS = 200
 _LOOK_EVERY_S = 0.02
 _HEARTBEAT_S = 0.5
 _LARGEST_REQUEST_BYTES = 16_384
-
-Body = TypeVar("Body", bound=BaseModel)
 
 
 class _Filter(StrictModel):
@@ -78,7 +76,7 @@ def board_app(feed: Feed) -> ASGIApp:
     def metrics(_: Request) -> Response:
         return Response(generate_latest(Metrics(feed)), media_type=CONTENT_TYPE_LATEST)
 
-    def action(
+    def action[Body: BaseModel](
         model: type[Body], act: Callable[[Feed, Body], str]
     ) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:

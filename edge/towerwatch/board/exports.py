@@ -3,8 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta, timezone
-from itertools import islice
+from datetime import UTC, datetime, timedelta
+from itertools import batched, chain
 from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -14,18 +14,16 @@ from towerwatch.board.history import COLUMNS
 from towerwatch.fleet.roster import WORST_FIRST
 from towerwatch.tables.text import as_text
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ROWS_AT_ONCE = 1000
 
 
 def csv_parts(entries: Iterable[dict[str, Any]]) -> Iterator[str]:
     rows = ([_utc(entry["time_s"]), *(_cell(name, entry[name]) for name in COLUMNS[1:])] for entry in entries)
-    part = [["time", *COLUMNS[1:]]]
-    while part:
+    for part in batched(chain([["time", *COLUMNS[1:]]], rows), _ROWS_AT_ONCE, strict=False):
         text = io.StringIO()
         csv.writer(text).writerows(part)
         yield text.getvalue()
-        part = list(islice(rows, _ROWS_AT_ONCE))
 
 
 def _utc(time_s: float) -> str:

@@ -59,7 +59,7 @@ class Feed:
         self.picture = Picture()
         self.events: Counter[tuple[str, str]] = Counter()
 
-    def __enter__(self) -> "Feed":
+    def __enter__(self) -> Feed:
         self._subscriber.__enter__()
         self._painter.start()
         return self

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -95,7 +95,7 @@ class CommandGate:
         except ValidationError as error:
             refuse("malformed", excerpt(first_problem(error)))
             return
-        age_s = (datetime.now(timezone.utc) - command.time).total_seconds()
+        age_s = (datetime.now(UTC) - command.time).total_seconds()
         if abs(age_s) > MAX_COMMAND_AGE_S:
             side = "behind" if age_s > 0 else "ahead of"
             refuse("stale", f"its time is {abs(age_s):.0f} s {side} the console's; check both clocks")
@@ -157,7 +157,7 @@ def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
         usable = os.access(folder, os.W_OK) or bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
-    except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError):
+    except PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError:
         usable = False
     if not usable:
         raise InputError(f"cannot keep files in {folder}; set state_dir to a folder that this user may write")

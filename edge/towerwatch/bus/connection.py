@@ -94,7 +94,7 @@ class BrokerConnection:
             self.__exit__()
             raise
 
-    def __enter__(self) -> "BrokerConnection":
+    def __enter__(self) -> BrokerConnection:
         return self
 
     def __exit__(self, *_: object) -> None:

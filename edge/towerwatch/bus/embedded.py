@@ -68,7 +68,7 @@ def embedded_broker(port: int = 0) -> Iterator[str]:
         server.close()
         for client in clients:
             client.transport.abort()
-        with suppress(asyncio.TimeoutError):
+        with suppress(TimeoutError):
             await asyncio.wait_for(broker.shutdown(), _STOP_TIMEOUT_S)
 
     thread = threading.Thread(target=lambda: asyncio.run(serve()), name="broker", daemon=True)

@@ -65,7 +65,7 @@ class Outbox:
         self.unsaved = False
         """The file cannot be written."""
 
-    def __enter__(self) -> "Outbox":
+    def __enter__(self) -> Outbox:
         """Raises InputError for a folder that is not this user's, or a file from a later release."""
         if self._path:
             loaded: Future[None] = Future()

@@ -40,7 +40,7 @@ class OutboxFile:
             open_alarms = [Event.model_validate_json(event) for event in self._select("open_alarms").values()]
         except sqlite3.OperationalError:
             raise
-        except (sqlite3.DatabaseError, ValueError):
+        except sqlite3.DatabaseError, ValueError:
             self.close()
             kept = self._path.replace(self._path.with_suffix(".damaged"))
             self._path.with_name(f"{self._path.name}-wal").unlink(missing_ok=True)

@@ -36,7 +36,7 @@ class Publisher:
         ]
         self._twin_since_s = self._twin_heard_s = -math.inf
 
-    def __enter__(self) -> "Publisher":
+    def __enter__(self) -> Publisher:
         for uplink in self._uplinks:
             uplink.start()
         return self

@@ -45,7 +45,7 @@ class BrokerSettings(StrictModel):
     """How many events may wait for the broker. Past that the oldest are dropped, and counted."""
 
     @property
-    def brokers(self) -> list["BrokerSettings"]:
+    def brokers(self) -> list[BrokerSettings]:
         """Each broker on its own."""
         urls = filter(None, (self.url, self.second_url))
         return [self.model_copy(update={"url": url, "second_url": None}) for url in urls]
@@ -86,7 +86,7 @@ class BrokerSettings(StrictModel):
         return url.strip()
 
     @model_validator(mode="after")
-    def _is_safe_and_complete(self) -> "BrokerSettings":
+    def _is_safe_and_complete(self) -> BrokerSettings:
         for broker in (brokers := self.brokers):
             if not broker.tls and not self.allow_plaintext and not _is_loopback(broker.host):
                 raise ValueError(

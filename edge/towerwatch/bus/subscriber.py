@@ -37,7 +37,7 @@ class Subscriber:
             for broker in settings.brokers
         }
 
-    def __enter__(self) -> "Subscriber":
+    def __enter__(self) -> Subscriber:
         for line in self._lines.values():
             line.start()
         return self

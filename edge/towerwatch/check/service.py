@@ -18,7 +18,7 @@ def check_service(config: ConsoleConfig) -> Iterator[Finding]:
     name, log = config.console, f"see `journalctl -u towerwatch@{config.console}`"
     try:
         state = _settled_state(config)
-    except (OSError, EOFError):
+    except OSError, EOFError:
         yield Finding("service", "fail", f"{name} does not answer on this box", f"start it, or {log}")
         return
     yield Finding("service", "pass", f"{name} is running, and says {state.state}")

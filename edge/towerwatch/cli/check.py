@@ -70,7 +70,7 @@ def check(
 
 
 def _check_box(
-    config: "ConsoleConfig", files_only: bool, running: bool, snapshot: Path | None
+    config: ConsoleConfig, files_only: bool, running: bool, snapshot: Path | None
 ) -> list[Finding]:
     from concurrent.futures import ThreadPoolExecutor
 

@@ -50,7 +50,7 @@ def features(
 
 
 def _print(
-    windows: Iterable["Window"], start_s: float, total: float | None, done: Callable[["Window"], float]
+    windows: Iterable[Window], start_s: float, total: float | None, done: Callable[[Window], float]
 ) -> int:
     from towerwatch.signals.windows import FEATURE_NAMES
 

@@ -49,7 +49,7 @@ RecordOption = Annotated[
 ]
 
 
-def overrides(settings: list[str] | None, broker: str | None = None) -> "Table":
+def overrides(settings: list[str] | None, broker: str | None = None) -> Table:
     from towerwatch.config import merge, parse_assignment
 
     table: Table = {}
@@ -65,7 +65,7 @@ def console_config(
     broker: str | None = None,
     record: Path | None = None,
     **sources: str | None,
-) -> "ConsoleConfig":
+) -> ConsoleConfig:
     from towerwatch.config import load_console, merge
 
     given = source_overrides(**sources)
@@ -84,7 +84,7 @@ def new_recording(path: Path) -> Path:
     return path.absolute()
 
 
-def source_overrides(**sources: str | None) -> "Table":
+def source_overrides(**sources: str | None) -> Table:
     from towerwatch.sensors.settings import SourceSettings
 
     def from_here(source: str) -> str:

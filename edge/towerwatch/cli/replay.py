@@ -94,7 +94,7 @@ def replay(
 
 
 def _play(
-    player: "FileReplay | RecordingReplay",
+    player: FileReplay | RecordingReplay,
     controller: str | None,
     frames: Path | None,
     video: Path | None,
@@ -127,7 +127,7 @@ def _play(
         print(summary)
 
 
-def _handover(controller: str, wall_time_s: float) -> "Handover":
+def _handover(controller: str, wall_time_s: float) -> Handover:
     from pydantic import ValidationError
 
     from towerwatch.messages import Handover
@@ -139,7 +139,7 @@ def _handover(controller: str, wall_time_s: float) -> "Handover":
         raise InputError(f"--{first_problem(error)}") from None
 
 
-def _frame_line(index: int, sight: "Sight", start_s: float) -> str:
+def _frame_line(index: int, sight: Sight, start_s: float) -> str:
     seen = sight.measures
     numbers = {
         "closed_probability": sight.closed_probability,

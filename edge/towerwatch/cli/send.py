@@ -1,7 +1,7 @@
 """`towerwatch send`"""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -70,7 +70,7 @@ def send(
         site.console(name, overrides(settings, broker), as_supervisor=True) for name in names or (None,)
     ]
 
-    def deliver(target: "ConsoleConfig") -> None:
+    def deliver(target: ConsoleConfig) -> None:
         if broker is None and send_locally(command, target.folder, _LOCAL_TIMEOUT_S):
             return
         not_here = f"not delivered: {not_running_here(target.folder)}; start it"
@@ -95,7 +95,7 @@ def send(
         raise InputError(f"{first}{also}")
 
 
-def _command(action: str, value: str | None, scale: str | None, by: str | None) -> "Command":
+def _command(action: str, value: str | None, scale: str | None, by: str | None) -> Command:
     from pydantic import ValidationError
 
     from towerwatch.messages import COMMAND
@@ -103,7 +103,7 @@ def _command(action: str, value: str | None, scale: str | None, by: str | None) 
     if action not in _VALUES:
         raise InputError(f"unknown action {action!r}; use {_ACTIONS}")
     field, usage = _VALUES[action]
-    fields: dict[str, object] = {"action": action, "time": datetime.now(timezone.utc), "by": by}
+    fields: dict[str, object] = {"action": action, "time": datetime.now(UTC), "by": by}
     if action == "rating":
         # The same number means alert on one scale and fatigued on the other, so there is no default.
         fields["scale"] = _SCALES_BY_LETTERS.get("".join(filter(str.isalpha, scale or "")).lower())
@@ -117,7 +117,7 @@ def _command(action: str, value: str | None, scale: str | None, by: str | None) 
         raise InputError(f"cannot send that {action}; {fix}") from None
 
 
-def _describe(command: "Command") -> str:
+def _describe(command: Command) -> str:
     if command.action == "rating":
         return f"the rating {command.value} on {SCALES[command.scale].name}"
     if command.action == "handover":

@@ -19,7 +19,7 @@ _INSTALLED_BUT_FAILING, _UNREACHABLE = 1, 255
 _TO_BROKERS = "Copy ca.pem, broker.pem, broker.key and revoked.crl to each broker, and restart it"
 
 
-def _checked(config: Path) -> "SiteFile":
+def _checked(config: Path) -> SiteFile:
     from towerwatch.check.site import check_site
     from towerwatch.config import SiteFile
 

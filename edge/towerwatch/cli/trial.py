@@ -79,7 +79,9 @@ def trial(
     found = study.Study(folder, zone_named(timezone), sheets)
     recordings = study.find_recordings(found)
     worth = sum(each.size_bytes for each in recordings) * (1 + 4 * len(swept)) // _BYTES_WORTH_A_JOB
-    with workers(jobs or max(min(worth, len(recordings), os.cpu_count() or 1, _MOST_JOBS), 1), scheduler):
+    with workers(
+        jobs or max(min(worth, len(recordings), os.process_cpu_count() or 1, _MOST_JOBS), 1), scheduler
+    ):
         study.gather(found, recordings, changes)
 
     figures = results.work_out(found, swept)
@@ -94,7 +96,7 @@ def trial(
     print(figures.answer.text, *tests, *map(printable, found.warnings), out, sep="\n")
 
 
-def _sweep(sweeps: list[str], shared: "Table") -> tuple[list[tuple[str, Any]], list["Table"]]:
+def _sweep(sweeps: list[str], shared: Table) -> tuple[list[tuple[str, Any]], list[Table]]:
     """Each key and value, and the settings that it comes to."""
     from towerwatch.config import merge, parse_assignment
 

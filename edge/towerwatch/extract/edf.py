@@ -3,7 +3,7 @@
 import logging
 import math
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +75,7 @@ class EdfWriter:
         del blocks, steps
 
         header, record_s = self._header, round(per_record / rate_hz, 6)
-        began = datetime.fromtimestamp(header.wall_start_s + times_s[0] - header.start_s, timezone.utc)
+        began = datetime.fromtimestamp(header.wall_start_s + times_s[0] - header.start_s, UTC)
         stated_hz = per_record / record_s
         step_uv = max(np.ptp(values) for values in channels.values()) / 2**16
         self._parts += 1

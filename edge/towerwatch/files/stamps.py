@@ -121,7 +121,7 @@ def _put_right(rows: Floats, period_s: float, unsettled: int, damage: Damage) ->
         # Beside a gap their time is unknown, and without room they are not of this place.
         keep[run] = 0.75 * (stop - start) * tightest_s <= room_s <= (stop - start) * period_s + _BURST_S
         if keep[start + 1]:
-            damage.note("stray times put right", stop - start - 1)
+            damage.note("stray times put right", int(stop - start - 1))
     return keep
 
 

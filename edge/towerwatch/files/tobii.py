@@ -67,5 +67,5 @@ def _lines(path: Path, packed: bool, damage: Damage) -> Iterator[_Line]:
                     damage.note(BAD_LINES, 1, f"from line {number}")
         except EOFError:
             damage.note(CUT_END)
-        except (gzip.BadGzipFile, zlib.error):
+        except gzip.BadGzipFile, zlib.error:
             damage.note("its packing is damaged, so its end may be lost or wrong")

@@ -110,7 +110,7 @@ def _packets(stream: Any, damage: Damage) -> Iterator[Any]:
                 )
             if packet.stream is stream:
                 yield packet
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         damage.note(CUT_END)
     start_s, stated_s = ((value or 0) / av.time_base for value in (container.start_time, container.duration))
     if container.format.name == "avi":

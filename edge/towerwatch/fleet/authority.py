@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -36,7 +36,7 @@ _Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 class Authority:
     def __init__(self, folder: Path, create: bool = False) -> None:
-        self._folder, self._now = folder, datetime.now(timezone.utc)
+        self._folder, self._now = folder, datetime.now(UTC)
         self._ledger, self._list = folder / "issued.txt", folder / "revoked.crl"
         if create and not any(folder.glob("ca.*")):
             folder.mkdir(0o700, exist_ok=True)
@@ -126,7 +126,7 @@ class Authority:
         path = require_file(self._folder / "ca.key", "the authority's key")
         try:
             key = serialization.load_pem_private_key(path.read_bytes(), None)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             key = None
         if not isinstance(key, _Key):
             raise InputError(

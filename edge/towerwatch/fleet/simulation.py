@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from itertools import islice
 
 from towerwatch import __version__
@@ -101,7 +101,7 @@ class SimulatedConsole:
         for command in publisher.commands():
             self._take(TimedCommand(now_s, command, "broker"))
         if act in COMMANDS:
-            scripted = {"action": act, "time": datetime.now(timezone.utc), "by": "simulator"}
+            scripted = {"action": act, "time": datetime.now(UTC), "by": "simulator"}
             self._take(TimedCommand(now_s, COMMAND.validate_python(scripted)))
         twin: BoxFault = "duplicate_console_id"
         self._take(BoxTrouble(now_s, (twin,) if act == "duplicate_id" or publisher.faults[twin] else ()))
@@ -216,7 +216,7 @@ def _allow_open_files(consoles: int, brokers: int) -> None:
     if allowed < needed:
         try:
             resource.setrlimit(resource.RLIMIT_NOFILE, (needed, ceiling))
-        except (ValueError, OSError):
+        except ValueError, OSError:
             raise InputError(
                 f"{consoles} consoles need {needed} open files and the limit is {ceiling}; "
                 "raise it with `ulimit -Hn`, or simulate fewer"

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from towerwatch.samples import Floats
 from towerwatch.signals.analyser import HOP_S, WINDOW_S
@@ -35,7 +36,7 @@ class Baseline:
         return remaining
 
 
-def column_medians(rows: Floats) -> Floats:
+def column_medians(rows: NDArray[np.floating]) -> Floats:
     """As `nanmedian`, but many times faster, and silent about a column with no value."""
     ordered = np.sort(rows, axis=0)
     counts = np.count_nonzero(rows == rows, axis=0)

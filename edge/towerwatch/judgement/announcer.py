@@ -1,7 +1,7 @@
 """Words the core's decisions as the contract's messages, and numbers them."""
 
 from collections import Counter
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from towerwatch.evidence import FusionScore
@@ -26,7 +26,7 @@ class Announcer:
         return {
             **self._identity,
             "seq": self._sent[topic_name] - 1,
-            "time": datetime.fromtimestamp(step.wall_time_s, timezone.utc),
+            "time": datetime.fromtimestamp(step.wall_time_s, UTC),
             "uptime_s": round(step.time_s - self._start_s, 3),
         }
 

@@ -33,7 +33,7 @@ class Observer:
         sensors: Collection[SensorKind],
         judges: Collection[SensorKind],
         start_s: float,
-        signals: "SignalPath | None",
+        signals: SignalPath | None,
         drowsiness: DrowsinessModel | None,
     ) -> None:
         self._settings, self._judges, self._drowsiness = settings, judges, drowsiness
@@ -185,7 +185,7 @@ class Observer:
     def _camera_works(self, now_s: float) -> bool:
         return "camera" in self._judges and self.watches["camera"].status(now_s) == "ok"
 
-    def _advance_signals(self, signals: "SignalPath", now_s: float) -> None:
+    def _advance_signals(self, signals: SignalPath, now_s: float) -> None:
         signals.advance(now_s)
         for kind, watch in self.watches.items():
             if kind != "camera" and (quality := signals.windows.quality(kind)):

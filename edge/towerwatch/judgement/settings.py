@@ -138,7 +138,7 @@ class PolicySettings(StrictModel):
         return limits
 
     @model_validator(mode="after")
-    def _in_order(self) -> "PolicySettings":
+    def _in_order(self) -> PolicySettings:
         for shorter, longer in (
             ("blink_s", "microsleep_s"),
             ("microsleep_s", "sleep_s"),

@@ -19,7 +19,7 @@ class SignalPath:
         settings: PolicySettings,
         mains_hz: float | None,
         start_s: float,
-        scorer: "FusionScorer",
+        scorer: FusionScorer,
         may_judge: bool,
     ) -> None:
         self.windows = WindowStream(start_s, mains_hz)

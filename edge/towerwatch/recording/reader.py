@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from mcap.exceptions import EndOfFile, McapError
 from mcap.records import Channel, McapRecord, Message, Metadata
@@ -30,7 +30,6 @@ _MAX_RECORD_BYTES = 256_000_000
 _DAMAGE = (McapError, ZstdError, struct.error, ValueError, TypeError, KeyError, OverflowError)
 _KINDS = {topic: kind for kind, topic in TOPICS.items()}
 
-Kind = TypeVar("Kind", bound=Entry)
 Batch = list[tuple[str, bytes]]
 """The topics and payloads of under a second."""
 
@@ -80,7 +79,7 @@ class Recording:
         if self.cut_short:
             log.warning("%s was cut short, as by a crash or a full disk; read up to there", self.path)
 
-    def entries(self, batch: Batch, kinds: Collection[type[Kind]]) -> list[Kind]:
+    def entries[Kind: Entry](self, batch: Batch, kinds: Collection[type[Kind]]) -> list[Kind]:
         found: list[tuple[int, Any]] = []
         with self._refusing_damage():
             for topic, payload in batch:

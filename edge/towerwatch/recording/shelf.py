@@ -5,7 +5,7 @@ import os
 import re
 import time
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from glob import escape
 from pathlib import Path
 from shutil import disk_usage
@@ -46,7 +46,7 @@ class Shelf:
         # A service finds its own file after a restart, and must neither overwrite it nor stay down.
         if self._first and not os.path.lexists(self._first):
             return self._first
-        began = datetime.fromtimestamp(header.wall_start_s, timezone.utc)
+        began = datetime.fromtimestamp(header.wall_start_s, UTC)
         return self._folder / f"{self._stem}-{began:%Y%m%dT%H%M%SZ}-{header.boot_id}.mcap"
 
     def survey(self, in_use: Path | None, retention_days: float | None) -> None:

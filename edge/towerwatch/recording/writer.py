@@ -83,7 +83,7 @@ class Recorder:
         self._survey_due_s = self._retry_s = -math.inf
         self._may_resume = False
 
-    def __enter__(self) -> "Recorder":
+    def __enter__(self) -> Recorder:
         self._thread.start()
         return self
 

@@ -47,7 +47,10 @@ class Canvas:
             return self.lane(title, "", kind="empty")
         known = np.concatenate([values[np.isfinite(values)] for _, values in series.values()])
         low, high = span or (float(known.min()), float(known.max()))
-        warp = (lambda value: np.log10(np.maximum(value, 1e-3))) if log else np.asarray
+
+        def warp(values: Any) -> Any:
+            return np.log10(np.maximum(values, 1e-3)) if log else values
+
         bottom, height = warp(low), max(float(warp(high) - warp(low)), 1e-6)
 
         def y_of(values: Any) -> Any:

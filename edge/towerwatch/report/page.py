@@ -1,7 +1,7 @@
 """Puts the report's page together. Everything that came from the recording is escaped."""
 
 from collections import defaultdict
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from operator import itemgetter
 
 from towerwatch.config import validate_console
@@ -42,7 +42,7 @@ def render(recording: Recording, chronicle: Chronicle) -> str:
 def _origin(header: Header) -> str:
     if not header.dated:
         return "Replayed from sensors' files, which do not say when they were made."
-    started = f"{datetime.fromtimestamp(header.wall_start_s, timezone.utc):%Y-%m-%d %H:%M:%S} UTC."
+    started = f"{datetime.fromtimestamp(header.wall_start_s, UTC):%Y-%m-%d %H:%M:%S} UTC."
     return f"{started} A replay: no console raised these alarms." if header.replayed else started
 
 

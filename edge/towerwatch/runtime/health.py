@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from shutil import disk_usage
@@ -65,7 +65,7 @@ class HealthMeter:
         self.due_s = pipeline.start_s + HEALTH_PERIOD_S / 4
 
     def measure(
-        self, now_s: float, wall_time_s: float, drops: dict[str, int], publisher: "Publisher | None"
+        self, now_s: float, wall_time_s: float, drops: dict[str, int], publisher: Publisher | None
     ) -> Health:
         monitor, recorder, cpu_s = self._pipeline.monitor, self._pipeline.recorder, time.process_time()
         cpu_percent = 100 * (cpu_s - self._cpu_s) / (now_s - self._measured_s)
@@ -92,7 +92,7 @@ class HealthMeter:
             model_sha256={name: self._sha256(path) for name, path in self._pipeline.models.paths.items()},
             recording="off" if recorder is None else "stopped" if recorder.stopped_because else "on",
             site_sha256=self._site_sha256,
-            certificate_expiry=None if expiry_s is None else datetime.fromtimestamp(expiry_s, timezone.utc),
+            certificate_expiry=None if expiry_s is None else datetime.fromtimestamp(expiry_s, UTC),
             disk_free_mb=disk_mb,
             clock_synchronised=synchronised,
             outbox_depth=publisher.outbox.depth if publisher else None,

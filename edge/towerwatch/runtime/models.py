@@ -65,7 +65,7 @@ def _load_calibration(file: Path) -> FusionModel:
 
 @dataclass
 class Models:
-    eyes: "Skimmer | None" = None
+    eyes: Skimmer | None = None
     fusion: FusionScorer | None = None
     calibrations: Calibrations | None = None
     drowsiness: DrowsinessModel | None = None

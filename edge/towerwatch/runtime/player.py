@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import batched, chain
 
 from towerwatch.errors import InputError
 from towerwatch.samples import Sample
@@ -29,9 +29,9 @@ class Player(threading.Thread):
         self._stopping.set()
 
     def run(self) -> None:
-        kind, samples = self._settings.kind, iter(self._samples)
+        kind = self._settings.kind
         try:
-            for sample in chain.from_iterable(iter(lambda: list(islice(samples, _READ_AHEAD)), [])):
+            for sample in chain.from_iterable(batched(self._samples, _READ_AHEAD, strict=False)):
                 due_s = self.start_s + sample.time_s
                 if self._stopping.wait(min(due_s - time.monotonic(), threading.TIMEOUT_MAX)):
                     return

@@ -61,7 +61,7 @@ class FileReplay:
 
 
 def recorded_config(
-    recording: "Recording", changes: Table | None = None, file: Path | None = None, console: str | None = None
+    recording: Recording, changes: Table | None = None, file: Path | None = None, console: str | None = None
 ) -> ConsoleConfig:
     """The recording's settings, or those of a config `file`, with `changes`. Its sensors always stand."""
     recorded = recording.header.settings
@@ -75,14 +75,14 @@ def recorded_config(
     return chosen
 
 
-def _is_as_recorded(recording: "Recording", model: str, path: Path | None) -> bool:
+def _is_as_recorded(recording: Recording, model: str, path: Path | None) -> bool:
     return bool(recording.header.settings.get("models", {}).get(model) == (path and str(path.absolute())))
 
 
 class RecordingReplay:
     """A recording holds each input and each step in order, so unchanged settings give the same messages."""
 
-    def __init__(self, config: ConsoleConfig, recording: "Recording", models: Models | None = None) -> None:
+    def __init__(self, config: ConsoleConfig, recording: Recording, models: Models | None = None) -> None:
         self._recording, header = recording, recording.header
         models = models or load_models(config, reads_frames=False)
         self.pipeline = Pipeline(config, models, header.start_s, header.boot_id)

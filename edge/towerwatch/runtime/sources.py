@@ -33,7 +33,7 @@ class LiveSensors(Mailbox):
             return Player(open_recorded(settings, block_s=block_s), settings, self)
         return Reconnector(find_driver(settings), settings, self)
 
-    def __enter__(self) -> "LiveSensors":
+    def __enter__(self) -> LiveSensors:
         start_s = time.monotonic()
         for thread in self._threads:
             if isinstance(thread, Player):

@@ -56,7 +56,7 @@ class Viewport:
         self.facts = facts
         """What a viewer is told beside the picture and the state."""
 
-    def __enter__(self) -> "Viewport":
+    def __enter__(self) -> Viewport:
         try:
             with suppress(OSError), connect(self._folder):
                 # Another process with this console's id has it.

@@ -61,7 +61,7 @@ class WakeOutput:
         self._thread = threading.Thread(target=self._run, name="wake", daemon=True)
         self.problem: str | None = None
 
-    def __enter__(self) -> "WakeOutput":
+    def __enter__(self) -> WakeOutput:
         self._thread.start()
         return self
 

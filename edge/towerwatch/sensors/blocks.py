@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from towerwatch.samples import EegBlock, Frame, GazeBlock, Sample
 
-Block = TypeVar("Block", EegBlock, GazeBlock)
 
-
-def part(block: Block, which: slice | NDArray[np.bool_]) -> Block:
+def part[Block: (EegBlock, GazeBlock)](block: Block, which: slice | NDArray[np.bool_]) -> Block:
     times_s = block.times_s[which]
     if isinstance(block, EegBlock):
         return EegBlock(times_s, block.samples_uv[:, which], block.channels, block.rate_hz, block.rail_uv)
@@ -33,7 +30,7 @@ def slices_between(cut_after: NDArray[np.bool_]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def at_most(block: Block, length_s: float) -> Iterator[Block]:
+def at_most[Block: (EegBlock, GazeBlock)](block: Block, length_s: float) -> Iterator[Block]:
     for run in slices_between(np.diff(np.floor(block.times_s / length_s)) != 0):
         yield part(block, run)
 

@@ -13,8 +13,6 @@ import numpy as np
 from towerwatch.samples import Frame, Image
 from towerwatch.sensors.pictures import Levels, with_square_pixels
 
-# The PyAV that runs on Python 3.10 refuses a title that is not UTF-8, unless told not to.
-_ANY_TITLE: Any = {"metadata_errors": "ignore"} if hasattr(av.container.Container, "metadata_errors") else {}
 _MOST_PIXELS = 8192 * 8192
 _WILDEST_ASPECT = 4
 _FULL_RANGE = 2
@@ -30,7 +28,7 @@ def video_stream(address: str, **options: Any) -> Iterator[Any]:
 
     The error's text holds the address, password and all; its `strerror` does not.
     """
-    with av.open(address, **_ANY_TITLE, **options) as container:
+    with av.open(address, **options) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_count = 1
         stream.codec_context.options = {"max_pixels": str(_MOST_PIXELS)}

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from zlib import crc32
 
 from pydantic import (
@@ -16,7 +16,6 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from typing_extensions import Self
 
 from towerwatch.samples import SensorKind
 from towerwatch.sensors import drivers
@@ -77,7 +76,7 @@ class DriverOptions(StrictModel):
     model_config = _AS_TYPED
 
     @classmethod
-    def of(cls, settings: "SourceSettings") -> Self:
+    def of(cls, settings: SourceSettings) -> Self:
         return cls.model_construct(**settings.model_extra or {})
 
 

@@ -8,12 +8,11 @@ is the best estimate of their offset.
 import math
 from collections import deque
 from dataclasses import replace
-from typing import Generic
 
 import numpy as np
 
-from towerwatch.samples import Floats
-from towerwatch.sensors.blocks import Block, part, slices_between
+from towerwatch.samples import EegBlock, Floats, GazeBlock
+from towerwatch.sensors.blocks import part, slices_between
 
 # A lag that differs from the offset by more than this is a gap or a step of the clock, not jitter.
 _STEP_S = 0.25
@@ -31,7 +30,7 @@ def believed(stamps_s: Floats, earliest_s: float, now_s: float) -> Floats:
     return np.where((stamps_s >= earliest_s) & (stamps_s <= now_s), stamps_s, now_s)
 
 
-class Timeline(Generic[Block]):
+class Timeline[Block: (EegBlock, GazeBlock)]:
     """The times that come out always rise, and keep the device's spacing and gaps."""
 
     def __init__(self) -> None:

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -14,10 +13,8 @@ from towerwatch.signals.ring import RingBuffer
 WINDOW_S = 5
 HOP_S = 2
 
-Block = TypeVar("Block", EegBlock, GazeBlock)
 
-
-class Analyser(ABC, Generic[Block]):
+class Analyser[Block: (EegBlock, GazeBlock)](ABC):
     """Cuts a sensor's samples at each whole second after `start_s`, however they were grouped in blocks."""
 
     def __init__(

@@ -102,7 +102,7 @@ def _head(look: Look, pose: Pose) -> tuple[Image, Image]:
     return cast(Image, cv2.multiply(_soft(pen.canvas, 0.016), cover, scale=1 / 255)), cover
 
 
-def _shade_face(pen: "_Pen", look: Look) -> None:
+def _shade_face(pen: _Pen, look: Look) -> None:
     pen.blob((0, 0.1, 0.4), 0.92, 1.28, look.skin, turns=False)
     for side in (-1, 1):
         pen.blob((side * 0.48, -0.17, 0.8), 0.36, 0.2, look.skin * 0.8)
@@ -111,7 +111,7 @@ def _shade_face(pen: "_Pen", look: Look) -> None:
     pen.blob((0, 1.22, 0.85), 0.3, 0.07, look.skin * 0.7)
 
 
-def _nose_and_mouth(pen: "_Pen", look: Look, mouth: float) -> None:
+def _nose_and_mouth(pen: _Pen, look: Look, mouth: float) -> None:
     pen.blob((0, 0.15, 1.08), 0.08, 0.32, look.skin * 1.1)
     pen.blob((0, 0.54, 1.1), 0.27, 0.1, look.skin * 0.7)
     for side in (-1, 1):
@@ -122,7 +122,7 @@ def _nose_and_mouth(pen: "_Pen", look: Look, mouth: float) -> None:
     pen.blob((0, 0.95 + drop / 2, 0.9), 0.42 - drop / 2, 0.025 + drop, look.skin * 0.25)
 
 
-def _eye(pen: "_Pen", look: Look, x: float, lid: float) -> None:
+def _eye(pen: _Pen, look: Look, x: float, lid: float) -> None:
     corner_y, depth = -0.14, 0.82
     along = np.linspace(-1, 1, 13)
     lower_bulge = 0.3 * look.eye_height + 0.02 * (1 - lid)
@@ -144,7 +144,7 @@ def _eye(pen: "_Pen", look: Look, x: float, lid: float) -> None:
     pen.line(upper, look.hair, 2)
 
 
-def _lens(pen: "_Pen", side: int) -> None:
+def _lens(pen: _Pen, side: int) -> None:
     angles = np.linspace(0, 2 * math.pi, 25)
     pen.line([(side * 0.52 + 0.41 * math.cos(a), -0.12 + 0.29 * math.sin(a), 1.0) for a in angles], 50, 2)
     pen.line([(0, -0.2, 1.05), (side * 0.12, -0.18, 1.0)], 50, 2)

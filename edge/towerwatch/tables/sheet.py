@@ -94,5 +94,5 @@ def _workbook_rows(path: Path, is_header: Callable[[list[str]], bool]) -> _Rows:
                         started = found = True
                     if started:
                         yield line, cells
-    except (BadZipFile, KeyError, SyntaxError, ValueError):
+    except BadZipFile, KeyError, SyntaxError, ValueError:
         raise InputError(f"{path} is not a whole Excel workbook; save it again, or as CSV") from None

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser, tz
@@ -24,8 +24,8 @@ _CLOCK = re.compile(r"(\d\d?)[:.h]?(\d\d)(z?)", re.IGNORECASE)
 
 def zone_named(name: str | None) -> tzinfo:
     try:
-        return tz.tzlocal() if name is None else timezone.utc if name.upper() == "UTC" else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return tz.tzlocal() if name is None else UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InputError(f"--timezone {name} is unknown; write it like Europe/Oslo, or UTC") from None
 
 
@@ -63,7 +63,7 @@ class Calendar:
         moment = _parse("00" + text[2:] if late else text, datetime(*day.timetuple()[:3]), day_first)
         if moment.year == _NO_DATE.year or not _HAS_TIME.search(text):
             raise row.problem(column, "is not a date and a time; write them as 2027-01-31 22:05")
-        zone = moment.tzinfo or (timezone.utc if "utc" in row.titles[column].lower() else self.zone)
+        zone = moment.tzinfo or (UTC if "utc" in row.titles[column].lower() else self.zone)
         return moment.replace(tzinfo=zone).timestamp() + late * _DAY_S
 
 
@@ -75,5 +75,5 @@ def _parse(text: str, default: datetime, day_first: bool) -> datetime:
         warnings.simplefilter("error", parser.UnknownTimezoneWarning)
         try:
             return parser.parse(text, default=default, dayfirst=day_first and not _YEAR_FIRST.match(text))
-        except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+        except ValueError, OverflowError, parser.UnknownTimezoneWarning:
             return _NO_DATE

@@ -32,7 +32,7 @@ class Log:
     alarms: list[LoggedAlarm]
 
     @classmethod
-    def joined(cls, logs: Iterable["Log"]) -> "Log":
+    def joined(cls, logs: Iterable[Log]) -> Log:
         logs = list(logs)
         moments = np.concatenate([log.moments for log in logs]).view(np.recarray)
         return cls(moments, [alarm for log in logs for alarm in log.alarms])
@@ -91,7 +91,7 @@ class LogKeeper:
             _beginnings(nudging > 0),
             warnings,
         )
-        return Log(np.rec.fromarrays(columns, names=COLUMNS), list(self.alarms.values()))  # type: ignore[call-overload]
+        return Log(np.rec.fromarrays(columns, names=COLUMNS), list(self.alarms.values()))
 
     @property
     def _columns(self) -> Floats:

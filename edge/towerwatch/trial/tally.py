@@ -27,7 +27,7 @@ class Rate:
     """The ends of a 95% interval that takes the events to be independent."""
 
     @classmethod
-    def of(cls, count: int, hours: float) -> "Rate":
+    def of(cls, count: int, hours: float) -> Rate:
         if not hours:
             return cls(count, 0.0, None, None, None)
         return cls(count, hours, *(round(each / hours, 4) for each in (count, *poisson_interval(count))))

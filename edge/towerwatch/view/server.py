@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from http import HTTPStatus
 from importlib.resources import files
 from mimetypes import guess_type
@@ -117,7 +117,7 @@ class _Session:
             # Eyes that are shut for the set-up must not call the supervisor.
             if now_s - self._active_s > _ACTIVITY_EVERY_S:
                 self._active_s = now_s
-                activity = Activity(action="activity", time=datetime.now(timezone.utc))
+                activity = Activity(action="activity", time=datetime.now(UTC))
                 threading.Thread(target=self._send, args=(activity,), daemon=True).start()
         with suppress(TimeoutError):
             self._obey(_REQUEST.validate_json(self._browser.recv(timeout=0)), news)
@@ -125,7 +125,7 @@ class _Session:
     def _obey(self, request: _Begin | _Rate, news: dict[str, Any]) -> None:
         if isinstance(request, _Rate):
             rating = Rating(
-                action="rating", time=datetime.now(timezone.utc), by="view", scale="kss", value=request.value
+                action="rating", time=datetime.now(UTC), by="view", scale="kss", value=request.value
             )
             kept = bool(news.get("recording")) and self._send(rating)
             self._browser.send(json.dumps({"rated": request.value, "kept": kept}))

@@ -94,7 +94,7 @@ def _load(path: Path) -> Interpreter:
         with muted_stderr():
             interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
             interpreter.allocate_tensors()
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         raise InputError(f"eye model {path} is not a whole TFLite file; {remedy}") from None
     formats = list(interpreter.get_signature_list())
     if MODEL_FORMAT in formats:

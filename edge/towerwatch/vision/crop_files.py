@@ -47,7 +47,7 @@ def read_pictures(source: Path) -> Iterator[tuple[str, Image]]:
                 lambda name: archive.getinfo(name).file_size,
                 partial(_unpacked, archive),
             )
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError, OSError):
+    except zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError, OSError:
         raise InputError(
             f"{source} is neither a folder nor a whole, unencrypted zip; name one that holds eye crops"
         ) from None

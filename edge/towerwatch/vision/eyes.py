@@ -71,11 +71,11 @@ def look_at_eyes(
     """Eyes that are still as they were `before` are not asked about again, unless `afresh`."""
     patches = [cut(image, square.part(0, _PATCH_PX / CROP_PX), _PATCH_PX) for square in squares.values()]
     if [eye.side for eye in before] == list(squares):
-        if not afresh and all(map(_is_as_it_was, before, patches)):
+        if not afresh and all(map(_is_as_it_was, before, patches, strict=True)):
             return [Eye(eye.side, squares[eye.side], *eye[2:]) for eye in before]
         # Noise makes a shut eye look open. An open eye is left alone, or the start of a blink would be lost.
         if not any(eye.is_plainly_open for eye in before):
-            patches = list(map(_with_less_noise, before, patches))
+            patches = list(map(_with_less_noise, before, patches, strict=True))
     answers = classifier.log_odds(np.array([patch[_CROP] for patch in patches]))
     eyes = [
         Eye(side, square, patch, *answer, _problem(image, square, patch))

@@ -31,10 +31,10 @@ class Square(NamedTuple):
     def offset_of(self, point_px: complex) -> complex:
         return (point_px - self.centre_px) / self.across_px
 
-    def part(self, offset: complex, scale: complex = 1) -> "Square":
+    def part(self, offset: complex, scale: complex = 1) -> Square:
         return Square(self.at(offset), self.across_px * scale)
 
-    def misfit(self, other: "Square") -> float:
+    def misfit(self, other: Square) -> float:
         """How far `other` is from this square in place, size and roll together; 1 is about a side."""
         return abs(self.offset_of(other.centre_px)) + abs(other.across_px / self.across_px - 1) / 2
 
@@ -47,7 +47,7 @@ class View(NamedTuple):
     step_px: complex
     """From one of its pixels to the next on the right."""
 
-    def cropped(self, left: int, top: int, right: int, bottom: int) -> "View":
+    def cropped(self, left: int, top: int, right: int, bottom: int) -> View:
         left, top = max(left, 0), max(top, 0)
         corner_px = self.corner_px + complex(left, top) * self.step_px
         return View(self.pixels[top:bottom, left:right], corner_px, self.step_px)

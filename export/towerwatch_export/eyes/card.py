@@ -35,7 +35,7 @@ def model_card(
     blocks = [
         f"# Model card: {name}",
         _INTERFACE,
-        f"Size `{checkpoint.network.size.value}`, {parameters:,} parameters, {len(model):,} bytes.",
+        f"Size `{checkpoint.network.size}`, {parameters:,} parameters, {len(model):,} bytes.",
         f"SHA-256 `{hashlib.sha256(model).hexdigest()}`.",
         "## Data, terms and split",
         "Every stage also sees eyes and eyeless crops that towerwatch draws itself. Splits are by person.",

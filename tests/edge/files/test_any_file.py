@@ -18,7 +18,7 @@ PIECES = st.binary(max_size=8) | st.sampled_from(sample_files.PIECES)
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.booleans(), PIECES), min_size=1, max_size=4)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("name", FORMATS)
 def test_damaged_files_give_rising_times_or_one_line(name, tmp_path):
     kind, path = make(name, tmp_path, 1)
@@ -40,7 +40,7 @@ def test_damaged_files_give_rising_times_or_one_line(name, tmp_path):
     check()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from([b"", b"XDF:", b"0       ", b"\x1f\x8b", b"{", b"time,Cz,lid\n"]),

@@ -1,7 +1,7 @@
 """What will soon fail is an equipment alarm, and none of it keeps a console from watching."""
 
 import json
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 
 import pytest
@@ -58,7 +58,7 @@ def test_a_rating_that_nothing_would_keep_is_refused(tmp_path, records):
 
 def test_a_certificate_is_an_alarm_in_its_last_30_days(meter, tmp_path):
     certificate, key = Authority(tmp_path).issue("c1", days=40)
-    now = datetime.now(timezone.utc)
+    now = datetime.now(UTC)
     with publisher(
         f"mqtts://127.0.0.1:{free_port()}", tmp_path, cert_file=certificate, key_file=key
     ) as console:

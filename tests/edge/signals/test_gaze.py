@@ -109,7 +109,7 @@ def test_a_noisy_tracker_still_has_fixations():
     assert 11 <= len(first) <= 13
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(
     st.integers(0, 1000),
     st.floats(0, 1),

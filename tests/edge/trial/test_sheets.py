@@ -1,4 +1,4 @@
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -66,7 +66,7 @@ def test_what_cannot_be_known_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_a_date_that_fits_the_trial_both_ways_is_refused(tmp_path):
-    spring = Calendar(timezone.utc, WHEN_S, WHEN_S + 60 * 86_400)
+    spring = Calendar(UTC, WHEN_S, WHEN_S + 60 * 86_400)
     with pytest.raises(InputError, match="day or its month first"):
         list(read_ratings(saved(tmp_path, "time,kss\n04/03/2027 22:05,8"), spring))
 

@@ -33,7 +33,7 @@ def test_the_box_publishes_the_probabilities_that_training_measured(baseline_s, 
     scorer = FusionScorer(FusionModel(export(tmp_path / "site.pt", tmp_path)[0]), simulated=False)
 
     everything = made_up()[np.arange(40)]
-    windows = map(Window, everything.start_s, everything.features.astype(float))
+    windows = map(Window, everything.start_s, everything.features.astype(float), strict=True)
     published = [scorer.score(window).probability for window in windows]
     expected = checkpoint.detector.score(data[data.records == 1]).probability
     assert published[-len(expected) :] == pytest.approx(expected, abs=1e-5)

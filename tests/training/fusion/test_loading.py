@@ -1,5 +1,5 @@
 from contextlib import ExitStack
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import edfio
 import numpy as np
@@ -19,7 +19,7 @@ from towerwatch_training.fusion.dataset import state_of_rating
 from towerwatch_training.fusion.loading import load_dataset
 from towerwatch_training.fusion.manifest import read_manifest
 
-NOW = datetime(2026, 1, 1, tzinfo=timezone.utc)
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def handover(controller):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -42,7 +43,7 @@ def fit(sessions: Sequence[Session]) -> DrowsinessModel:
             "give more folds, or use --shipped"
         )
     counts = np.array([len(session.signs) for session in used])
-    regression = LogisticRegression(C=10).fit(
+    regression = LogisticRegression(alpha=0.1).fit(
         np.concatenate([session.signs for session in used]),
         np.repeat([session.state == "drowsy" for session in used], counts),
         sample_weight=np.repeat(1 / counts, counts),
@@ -71,8 +72,8 @@ def evaluate(sessions: Sequence[Session], model: DrowsinessModel | None = None) 
     each_person = [np.flatnonzero(people == person) for person in np.unique(people)]
     draws = np.random.default_rng(0).integers(len(each_person), size=(500, len(each_person)))
     resampled = (np.concatenate([each_person[index] for index in draw]) for draw in draws)
-    aucs = np.array([_auc(states[rows], scores[rows]) for rows in resampled], float)
-    low, high = np.nanquantile(aucs, (0.025, 0.975)).round(3).tolist()
+    aucs = [auc for rows in resampled if (auc := _auc(states[rows], scores[rows])) is not None]
+    low, high = np.quantile(aucs, (0.025, 0.975)).round(3).tolist()
     return Scores(
         people=len(each_person),
         blinks=sum(session.blinks for session in sessions),
@@ -87,13 +88,13 @@ def evaluate(sessions: Sequence[Session], model: DrowsinessModel | None = None) 
     )
 
 
-def _auc(states: Floats, scores: Floats, other: int = _ALERT) -> float | None:
+def _auc(states: NDArray[np.int_], scores: Floats, other: int = _ALERT) -> float | None:
     if not ((states == other).any() and (states == _DROWSY).any()):
         return None
     compared = np.isin(states, (other, _DROWSY))
     return round(float(roc_auc_score(states[compared] == _DROWSY, scores[compared])), 4)
 
 
-def _best_cuts(scores: Floats, states: Floats) -> tuple[float, float]:
+def _best_cuts(scores: Floats, states: NDArray[np.int_]) -> tuple[float, float]:
     pairs = combinations_with_replacement(_CUTS, 2)
     return max(pairs, key=lambda cuts: (np.digitize(scores, cuts) == states).sum())

@@ -47,10 +47,10 @@ class EyeSet:
     def __len__(self) -> int:
         return len(self.names)
 
-    def where(self, keep: Flags) -> "EyeSet":
+    def where(self, keep: Flags) -> EyeSet:
         return EyeSet(*(getattr(self, field.name)[keep] for field in fields(self)))
 
-    def of(self, people: Collection[str]) -> "EyeSet":
+    def of(self, people: Collection[str]) -> EyeSet:
         return self.where(np.isin(self.people, list(people)))
 
     @property

@@ -77,4 +77,4 @@ def score_table(scores: Mapping[str, Score]) -> str:
     rows = [["", *COLUMNS], *([name, *value.cells()] for name, value in scores.items())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows)

@@ -1,7 +1,7 @@
 """The choices that the eye commands offer. Nothing heavy is imported here."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from pathlib import Path
 
 SHIPPED = Path("shipped")
@@ -10,7 +10,7 @@ SHIPPED = Path("shipped")
 UNSTATED_TERMS = "not stated"
 
 
-class Size(str, Enum):
+class Size(StrEnum):
     slim = "slim"
     medium = "medium"
     paper = "paper"

@@ -27,7 +27,7 @@ def run_pretraining(job: Job, start: Path | None, size: Size | None, teacher: Pa
     if teaching:
         # A pupil has in effect seen whoever its teacher saw.
         checkpoint = Checkpoint(checkpoint.network, teaching.history + checkpoint.history)
-    command = _command("pretrain", job, start=start, size=size and size.value, teacher=teacher)
+    command = _command("pretrain", job, start=start, size=size, teacher=teacher)
     learn = partial(
         fit.pretrain, checkpoint.network, steps=job.steps, teacher=teaching.network if teaching else None
     )

@@ -59,7 +59,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, rows: Indices | Mask) -> "Dataset":
+    def __getitem__(self, rows: Indices | Mask) -> Dataset:
         return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
 
     @property

@@ -33,7 +33,7 @@ def epoch_records(path: Path, person: str, condition: str, mains_hz: float | Non
         if (len(labels), len(names)) != (count, channel_count) or not {*labels} <= {ALERT, FATIGUED}:
             raise ValueError
         window_s = min(math.floor(length / rate_hz), WINDOW_S)
-    except (KeyError, ValueError, TypeError, EOFError, ArithmeticError, MemoryError, BadZipFile, zlib.error):
+    except KeyError, ValueError, TypeError, EOFError, ArithmeticError, MemoryError, BadZipFile, zlib.error:
         raise InputError(f"{path} is not a file of epochs; it needs the arrays {_LAYOUT}") from None
     require_fast_enough(rate_hz, str(path))
     if window_s < SEGMENT_S:

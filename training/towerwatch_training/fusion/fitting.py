@@ -27,7 +27,7 @@ from towerwatch_training.fusion.splits import Split, people_blocks, time_blocks
 
 _MEMBERS = 5
 _LEAST_PEOPLE_TO_FOLD = 3
-_LOGISTIC_STRENGTHS = (0.001, 0.01, 0.1, 1.0)
+_LOGISTIC_PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 _LOGISTIC_ITERATIONS = 300
 # With fewer windows of a state than this, the gaps between folds would leave nothing to learn from.
 _LEAST_WINDOWS_TO_FOLD = 30
@@ -51,7 +51,7 @@ def fit(
         detector.inputs.fit(*tensors(data), detector.net.usable_features())
         if not detector.inputs.known.any():
             raise InputError(
-                f"{recipe.architecture.value} needs a sensor that the data lacks; choose another --model"
+                f"{recipe.architecture} needs a sensor that the data lacks; choose another --model"
             )
         if recipe.architecture is Architecture.logistic:
             _fit_logistic(detector, data, folds)
@@ -112,16 +112,16 @@ def _can_learn(data: Dataset, folds: Sequence[Split]) -> bool:
 
 @torch.no_grad()
 def _fit_logistic(detector: Detector, data: Dataset, folds: Sequence[Split]) -> None:
-    """Ridge logistic regression, its strength chosen on the same folds as a net's stopping point."""
+    """Ridge logistic regression, its penalty chosen on the same folds as a net's stopping point."""
     values = detector.inputs(*tensors(data))[0].flatten(1).numpy()
     varying = np.ptp(values, axis=0) > 0
     values = values[:, varying]
     weights = balanced_weights(data.labels, np.ones(len(data), dtype=bool))
     trials = []
-    for strength in _LOGISTIC_STRENGTHS:
+    for penalty in _LOGISTIC_PENALTIES:
         probability, models = np.zeros(len(data)), []
         for learning, checking in folds:
-            model = LogisticRegression(C=strength, class_weight="balanced", max_iter=_LOGISTIC_ITERATIONS)
+            model = LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=_LOGISTIC_ITERATIONS)
             models.append(model.fit(values[learning], data.labels[learning]))
             probability[checking] = expit(model.decision_function(values[checking]))
         trials.append((log_loss(data.labels, probability, sample_weight=weights), models))

@@ -62,7 +62,7 @@ def calibration_gain(results: Sequence[Result]) -> Figure:
         own = [result for result in results if result.trial.architecture is architecture]
         percent = [100 * result.trial.calibration_fraction for result in own]
         estimates = [result.metrics["mean_auc"] for result in own]
-        (line,) = axes.plot(percent, [each.value for each in estimates], marker="o", label=architecture.value)
+        (line,) = axes.plot(percent, [each.value for each in estimates], marker="o", label=architecture)
         lows, highs = [each.low for each in estimates], [each.high for each in estimates]
         axes.fill_between(percent, lows, highs, color=line.get_color(), alpha=0.12)
         axes.set_xticks(percent)

@@ -31,7 +31,7 @@ class Trial:
     @property
     def title(self) -> str:
         share = f" {self.calibration_fraction:.0%}" if self.calibration_fraction else ""
-        return self.protocol.value + share
+        return self.protocol + share
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ def obstacle(data: Dataset, protocol: Protocol) -> str | None:
     if protocol is Protocol.within_person:
         return None
     if len(data.names) < _LEAST_PEOPLE:
-        return f"too few people: {protocol.value} needs {_LEAST_PEOPLE} and the data has {len(data.names)}"
+        return f"too few people: {protocol} needs {_LEAST_PEOPLE} and the data has {len(data.names)}"
     for state, state_name in enumerate(STATE_NAMES):
         if len(names := data[data.labels == state].names) == 1:
             return f"too few people: only {names[0]} has {state_name} windows, so nobody else can teach them"
     needed = {Protocol.paired_people: _LEAST_PEOPLE, Protocol.calibration: 1}.get(protocol, 0)
     if (paired := len(data.paired_names)) < needed:
-        return f"too few people with both states: {protocol.value} needs {needed} and the data has {paired}"
+        return f"too few people with both states: {protocol} needs {needed} and the data has {paired}"
     return None
 
 

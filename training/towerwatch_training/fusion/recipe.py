@@ -1,10 +1,10 @@
 """What can be chosen about a training run. Free of heavy imports, since `--help` shows it."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 
-class Architecture(str, Enum):
+class Architecture(StrEnum):
     """The floor, then the eight models of the GEEF-Net paper's Table 1."""
 
     logistic = "logistic"
@@ -18,7 +18,7 @@ class Architecture(str, Enum):
     full_residual_gated = "full_residual_gated"
 
 
-class Protocol(str, Enum):
+class Protocol(StrEnum):
     within_person = "within_person"
     new_person = "new_person"
     paired_people = "paired_people"

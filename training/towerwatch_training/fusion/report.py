@@ -96,9 +96,7 @@ def _warnings(study: Study) -> list[str]:
     lines = [_SIMULATED] if study.data.simulated.any() else []
     for result in _leading(study):
         if result.metrics["auc"].low <= 0.5:
-            lines.append(
-                f"{result.trial.architecture.value} is not clearly above chance in {result.trial.title}."
-            )
+            lines.append(f"{result.trial.architecture} is not clearly above chance in {result.trial.title}.")
     return lines + [f"Not run: {omission}." for omission in study.omissions]
 
 
@@ -110,7 +108,7 @@ def _add_plots(report: HtmlReport, study: Study) -> None:
         shown = [each for each in shown if each.trial.protocol is not Protocol.paired_people]
     if not shown:
         return
-    report.heading(f"{shown[0].trial.architecture.value} in detail")
+    report.heading(f"{shown[0].trial.architecture} in detail")
     report.figure(
         plots.roc_and_reliability(shown),
         "Right: a well calibrated probability follows the diagonal. Both states count equally.",
@@ -138,9 +136,7 @@ def _add_gates(report: HtmlReport, study: Study) -> None:
             for state, state_name in enumerate(STATE_NAMES):
                 if len(gate := result.scores.gate[inside & (data.labels == state)]):
                     weights = [f"{side.mean():.2f} ± {side.std():.2f}" for side in gate.T]
-                    rows.append(
-                        [trial.architecture.value, trial.title, condition, state_name, len(gate), *weights]
-                    )
+                    rows.append([trial.architecture, trial.title, condition, state_name, len(gate), *weights])
     if rows:
         report.heading("Gate weights")
         report.paragraph("How much each modality counted: mean and standard deviation. A missing one has 0.")

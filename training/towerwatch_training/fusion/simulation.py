@@ -2,7 +2,7 @@
 
 import heapq
 from contextlib import ExitStack
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from towerwatch.runtime.models import Models
 from towerwatch.runtime.pipeline import Pipeline
 from towerwatch.simulator.shift import Shift
 
-_WALL_START = datetime(2026, 1, 1, tzinfo=timezone.utc)
+_WALL_START = datetime(2026, 1, 1, tzinfo=UTC)
 _BLOCK_S = 1.0
 _RESTED_RATING, _DROWSY_RATING = 2, 6
 

@@ -40,10 +40,10 @@ def people_table(data: Dataset) -> Cells:
     return ("Person", "Alert windows", "Fatigued windows", "With EEG", "With gaze"), rows
 
 
-def results_table(results: Sequence["Result"], titles: dict[str, str]) -> Cells:
+def results_table(results: Sequence[Result], titles: dict[str, str]) -> Cells:
     """`titles` holds the column heading of each metric to show."""
     rows = [
-        [result.trial.title, result.trial.architecture.value, *(str(result.metrics[name]) for name in titles)]
+        [result.trial.title, result.trial.architecture, *(str(result.metrics[name]) for name in titles)]
         for result in results
     ]
     return ("Protocol", "Model", *titles.values()), rows

@@ -1,11 +1,7 @@
 """What BrainFlow knows about a board, and the little that it does not tell."""
 
-import sys
-import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.resources import files
-from types import SimpleNamespace
 from typing import Any
 
 from towerwatch.errors import InputError
@@ -29,7 +25,6 @@ _COUNTERS_AND_RAILS = {
     "MUSE": (Counter(modulus=2**16, samples_per_packet=12), MUSE_RAIL_UV),
     "": (None, None),
 }
-_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -79,18 +74,11 @@ def _import_brainflow() -> Any:
 def load_brainflow() -> Any:
     """The `brainflow` package, with its native libraries loaded and silent."""
     library = _import_brainflow()
-    # Before Python 3.12 BrainFlow asks pkg_resources where its libraries are, which setuptools has dropped.
-    finder: Any = SimpleNamespace(resource_filename=lambda module, name: str(files(library) / name))
-    with _loading:
-        sys.modules.setdefault("pkg_resources", finder)
-        try:
-            library.BoardShim.disable_board_logger()
-            library.DataFilter.disable_data_logger()
-        except OSError as error:
-            raise DeviceError(f"BrainFlow's native library does not load; {_INSTALL}") from error
-        finally:
-            if sys.modules["pkg_resources"] is finder:
-                del sys.modules["pkg_resources"]
+    try:
+        library.BoardShim.disable_board_logger()
+        library.DataFilter.disable_data_logger()
+    except OSError as error:
+        raise DeviceError(f"BrainFlow's native library does not load; {_INSTALL}") from error
     return library
 
 

@@ -125,7 +125,7 @@ def _is_one_host(text: str) -> bool:
 load = load_brainflow
 
 
-def stream(settings: EegSettings, stop: threading.Event) -> Generator[EegBlock, None, None]:
+def stream(settings: EegSettings, stop: threading.Event) -> Generator[EegBlock]:
     library, advice = load(), _checked_link(settings).advice
     name = board_name(settings.address)
     board = describe(board_name(str(settings.board)) if name == PLAYBACK else name)

@@ -65,7 +65,7 @@ def load() -> None:
         raise DeviceError(f"{_LAUNCHER} is missing; install gstreamer1.0-tools and nvidia-l4t-gstreamer")
 
 
-def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
+def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame]:
     load()
     # Only a running pipeline tells the sensor's shape, so one that is not 16:9 takes a second start.
     with closing(_Pipeline(settings, _USUAL_MODE)) as pipeline:
@@ -117,7 +117,7 @@ class _Pipeline:
         assert self._child.stdout
         self._chatter = self._child.stdout
 
-    def frames(self, stop: threading.Event) -> Generator[Frame, None, None]:
+    def frames(self, stop: threading.Event) -> Generator[Frame]:
         while (image := self._next_image(stop)) is not None:
             yield Frame(time.monotonic(), with_square_pixels(image, self._aspect))
 

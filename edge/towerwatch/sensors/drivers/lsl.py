@@ -84,9 +84,7 @@ def prepare(settings: SignalSettings) -> None:
     _peers.update(peers)
 
 
-def stream(
-    settings: EegSettings | GazeSettings, stop: threading.Event
-) -> Generator[EegBlock | GazeBlock, None, None]:
+def stream(settings: EegSettings | GazeSettings, stop: threading.Event) -> Generator[EegBlock | GazeBlock]:
     _configure()
     pylsl = load()
     # With recovery on, liblsl would hide a loss, and might come back with another rate.

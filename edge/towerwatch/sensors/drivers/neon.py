@@ -46,7 +46,7 @@ def load() -> Any:
     return api
 
 
-def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock]:
     phone = _Phone(load(), settings)
     timeline: Timeline[GazeBlock] = Timeline()
     columns_of = cache(lambda fields: neon_columns(fields, settings))
@@ -129,12 +129,12 @@ class _Phone:
             echoes = TimeOffsetEstimator(self._host, port).estimate(
                 _ECHOES, None, lambda: time.monotonic_ns() // 10**6
             )
-            with suppress(OSError, asyncio.TimeoutError):
+            with suppress(OSError):
                 if estimates := await asyncio.wait_for(echoes, _ECHO_TIMEOUT_S):
                     self.offset_s = estimates.time_offset_ms.median / 1000
 
 
-def _close(loop: asyncio.AbstractEventLoop, listening: "asyncio.Task[None]") -> None:
+def _close(loop: asyncio.AbstractEventLoop, listening: asyncio.Task[None]) -> None:
     # The library says goodbye to the phone by itself, and prints a traceback if that is interrupted.
     listening.cancel()
     if tasks := asyncio.all_tasks(loop):

@@ -16,7 +16,7 @@ PORT = 554
 _OPTIONS = {"rtsp_transport": "tcp+udp", "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
 
 
-def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
+def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame]:
     import av
 
     from towerwatch.sensors.decoding import Grey, video_stream

@@ -44,7 +44,7 @@ def prepare(settings: GazeSettings) -> None:
         raise InputError("serial: names no port; write serial:/dev/serial/by-id/...")
 
 
-def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock]:
     import serial
 
     timeline: Timeline[GazeBlock] = Timeline()

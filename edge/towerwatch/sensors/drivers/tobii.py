@@ -53,7 +53,7 @@ class _BatchingSocket(socket.socket):
         return super().recv(size, flags)
 
 
-def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock, None, None]:
+def stream(settings: GazeSettings, stop: threading.Event) -> Generator[GazeBlock]:
     from websockets import ConnectionClosed, InvalidHandshake, Subprotocol
     from websockets.sync.client import connect
 

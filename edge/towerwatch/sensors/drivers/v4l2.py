@@ -35,7 +35,7 @@ def prepare(settings: CameraSettings) -> None:
         raise InputError(f"{settings.label} is not a camera's device; give its number or its path under /dev")
 
 
-def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame, None, None]:
+def stream(settings: CameraSettings, stop: threading.Event) -> Generator[Frame]:
     import cv2
 
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
