@@ -1,7 +1,6 @@
 """Selects and cuts a face's eyes, sets aside crops that show nothing, and asks the DFNN about the rest."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple, cast
 
 import cv2
@@ -23,6 +22,8 @@ _DARK_LEVEL, _GLARE_LEVEL = 6, 245
 _PATCH_PX = CROP_PX + 4
 _CROP, _HIGHER_CROP, _MIDDLE = np.s_[2:-2, 2:-2], np.s_[:-4, 2:-2], np.s_[8:-8, 6:-6]
 _PLAIN_LOG_ODDS = 2.0
+# A second look moves an answer by about 0.3, and no line that the core draws is over 2.5.
+_SHUT_LOG_ODDS = 3.5
 _UNCHANGED_SPREADS = 0.2
 # A 3×3 blur leaves a third of pure noise, and most of a movement.
 _BLURRED_NOISE_SHARE = 0.5
@@ -45,6 +46,10 @@ class Eye(NamedTuple):
     @property
     def is_plainly_open(self) -> bool:
         return not self.problem and max(self.closed_log_odds, self.not_an_eye_log_odds) < -_PLAIN_LOG_ODDS
+
+    @property
+    def is_plainly_shut(self) -> bool:
+        return self.closed_log_odds > _SHUT_LOG_ODDS and self.not_an_eye_log_odds < -_PLAIN_LOG_ODDS
 
     @property
     def measures(self) -> EyeMeasures:
@@ -83,7 +88,7 @@ def look_at_eyes(
     ]
     if any(eye.is_plainly_open for eye in eyes):
         return eyes
-    return [eye if eye.problem else _looked_at_again(eye, classifier) for eye in eyes]
+    return [eye if eye.problem or eye.is_plainly_shut else _looked_at_again(eye, classifier) for eye in eyes]
 
 
 def _is_as_it_was(eye: Eye, patch: Image) -> bool:
@@ -101,11 +106,9 @@ def _with_less_noise(before: Eye, patch: Image) -> Image:
 
 
 def _looked_at_again(eye: Eye, classifier: EyeClassifier) -> Eye:
-    """The mean of four looks, which evens out the error in O-Net's landmarks."""
-    higher = eye.patch[_HIGHER_CROP]
-    answers = classifier.log_odds(np.array([eye.crop[:, ::-1], higher, higher[:, ::-1]]))
-    answers.append((eye.closed_log_odds, eye.not_an_eye_log_odds))
-    closed, not_an_eye = map(fmean, zip(*answers, strict=True))
+    """The mean with a look that is higher and mirrored, which evens out the error in O-Net's landmarks."""
+    (again,) = classifier.log_odds(eye.patch[_HIGHER_CROP][:, ::-1])
+    closed, not_an_eye = (eye.closed_log_odds + again[0]) / 2, (eye.not_an_eye_log_odds + again[1]) / 2
     return eye._replace(closed_log_odds=closed, not_an_eye_log_odds=not_an_eye)
 
 
