@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
 
 from towerwatch.errors import InputError
 from towerwatch.files.contents import Chunks, Contents

@@ -107,7 +107,7 @@ def _with_less_noise(before: Eye, patch: Image) -> Image:
 
 def _looked_at_again(eye: Eye, classifier: EyeClassifier) -> Eye:
     """The mean with a look that is higher and mirrored, which evens out the error in O-Net's landmarks."""
-    (again,) = classifier.log_odds(eye.patch[_HIGHER_CROP][:, ::-1])
+    (again,) = classifier.log_odds(eye.patch[_HIGHER_CROP][None, :, ::-1])
     closed, not_an_eye = (eye.closed_log_odds + again[0]) / 2, (eye.not_an_eye_log_odds + again[1]) / 2
     return eye._replace(closed_log_odds=closed, not_an_eye_log_odds=not_an_eye)
 

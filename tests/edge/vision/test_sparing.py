@@ -1,11 +1,15 @@
 """The nets are asked again only about what has changed, and no measure may go stale by it."""
 
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
 
 from tests.support.film import Film, person, ramp
 from towerwatch.vision.changes import MouthChanges
+from towerwatch.vision.eyes import look_at_eyes
+from towerwatch.vision.patches import Square
 
 
 def test_a_still_sleeper_is_meshed_about_once_a_second():
@@ -52,6 +56,17 @@ def test_a_glint_that_dwarfs_the_lids_delays_a_closure_by_half_a_second_at_most(
     film = Film().shoot(open_s, person(), spoil=glinting).shoot(3.7, person(0), spoil=glinting)
     assert all(reading.closed for reading in film.readings[5:])
     assert film.last.state == "asleep"
+
+
+@pytest.mark.parametrize(
+    ("first", "looks"), [((-4, -5), 1), ((5, -5), 1), ((-1, -5), 2), ((2.6, -5), 2), ((5, 0), 2)]
+)
+def test_only_an_eye_in_doubt_gets_a_second_look(first, looks):
+    answers = [first, (0, -3)]
+    classifier = Mock(**{"log_odds.side_effect": [[answer] for answer in answers]})
+    (eye,) = look_at_eyes(np.full((99, 99), 128, np.uint8), {"left": Square(50 + 50j, 30)}, classifier)
+    assert classifier.log_odds.call_count == looks
+    assert [eye.closed_log_odds, eye.not_an_eye_log_odds] == pytest.approx(np.mean(answers[:looks], axis=0))
 
 
 def test_noise_does_not_make_shut_eyes_look_open():

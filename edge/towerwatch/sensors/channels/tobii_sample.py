@@ -1,10 +1,10 @@
 """A Tobii Pro Glasses 3 sample, which is the same in a recording and on the wire."""
 
 from math import nan
+from typing import TypedDict
 
 import numpy as np
 from pydantic import FiniteFloat
-from typing_extensions import TypedDict
 
 from towerwatch.samples import Floats, GazeBlock
 

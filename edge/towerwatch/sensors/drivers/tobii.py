@@ -7,11 +7,10 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
 
 from towerwatch.samples import GazeBlock
 from towerwatch.sensors.channels.tobii_sample import TobiiSample, as_row, gaze_block
