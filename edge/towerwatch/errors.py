@@ -13,9 +13,18 @@ def printable(text: str) -> str:
     return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in " ".join(text.split()))
 
 
+def is_there(path: Path) -> bool:
+    """Raises if a folder on the way may not be entered. `Path.exists` would call the path missing."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        return False
+    return True
+
+
 def require_file(path: Path, what: str) -> Path:
     """Return `path` if it is a file with something in it. `what` is its role, such as "EEG file"."""
-    if not path.exists():
+    if not is_there(path):
         raise InputError(f"{what} {path} does not exist; check the path")
     if path.is_dir():
         raise InputError(f"{what} {path} is a folder; name a file in it")

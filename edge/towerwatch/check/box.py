@@ -15,7 +15,7 @@ from typing import get_args
 import towerwatch
 from towerwatch.check.finding import Finding, failed, judged
 from towerwatch.config import ConsoleConfig
-from towerwatch.errors import InputError
+from towerwatch.errors import InputError, is_there
 from towerwatch.recording.shelf import Shelf
 from towerwatch.runtime.health import LEAST_FREE_MB, clock_is_synchronised, free_mb, nearest_existing
 from towerwatch.runtime.models import file_sha256
@@ -123,7 +123,7 @@ def check_models(config: ConsoleConfig) -> list[Finding]:
     for path in dict.fromkeys([*found, *expected, *own]):
         fix = "copy it and its card to the box again" if path in own else "install towerwatch again"
         wanted = expected.get(path) or _hash_on_card(path)
-        if not path.is_file():
+        if not is_there(path):
             findings.append(Finding("model hashes", "fail", f"{path} is missing", fix))
         elif wanted and wanted != file_sha256(path):
             findings.append(Finding("model hashes", "fail", f"{path} differs from its recorded SHA-256", fix))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from towerwatch.cli import options
-from towerwatch.errors import InputError, printable
+from towerwatch.errors import InputError, is_there, printable
 
 if TYPE_CHECKING:
     from towerwatch.config import Table
@@ -60,7 +60,7 @@ def trial(
     ] = False,
 ) -> None:
     """Say from weeks of recordings whether the alarms should be switched on."""
-    if not folder.is_dir():
+    if not (is_there(folder) and folder.is_dir()):
         raise InputError(f"{folder} is not a folder; name the one that holds the recordings")
     if settings and not sweep:
         raise InputError("--set applies to a sweep's replays; to try one value, give --sweep KEY=VALUE")
@@ -79,9 +79,8 @@ def trial(
     found = study.Study(folder, zone_named(timezone), sheets)
     recordings = study.find_recordings(found)
     worth = sum(each.size_bytes for each in recordings) * (1 + 4 * len(swept)) // _BYTES_WORTH_A_JOB
-    with workers(
-        jobs or max(min(worth, len(recordings), os.process_cpu_count() or 1, _MOST_JOBS), 1), scheduler
-    ):
+    jobs = jobs or max(min(worth, len(recordings), os.process_cpu_count() or 1, _MOST_JOBS), 1)
+    with workers(jobs, scheduler):
         study.gather(found, recordings, changes)
 
     figures = results.work_out(found, swept)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from towerwatch.bus.connection import ANSWER_TIMEOUT_S, BrokerConnection, visitor_id
 from towerwatch.bus.settings import BrokerSettings
 from towerwatch.bus.subscriber import Subscriber
-from towerwatch.errors import InputError
+from towerwatch.errors import InputError, is_there
 from towerwatch.fleet.heard import HeardHealth
 from towerwatch.fleet.roster import ConsoleRow, Roster
 from towerwatch.messages import RETAINED, STATE_PERIOD_S, topic
@@ -27,7 +27,7 @@ _LISTEN_S = STATE_PERIOD_S + 1
 def install_over_ssh(site: Path, console: str, host: str, bundle: Path | None, force: bool) -> int:
     """Returns the exit status of the box's installer, or 255 from ssh."""
     folder = site.with_name(CREDENTIALS)
-    own = [path for end in ("pem", "key", "password") if (path := folder / f"{console}.{end}").exists()]
+    own = [path for end in ("pem", "key", "password") if is_there(path := folder / f"{console}.{end}")]
     files = {"site.toml": site} | ({"bundle.tar": bundle} if bundle else {})
     if own:
         files |= {f"{CREDENTIALS}/{path.name}": path for path in (*own, *folder.glob("ca.pem"))}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
 from towerwatch.drowsiness.model import DrowsinessModel, load_model
-from towerwatch.errors import InputError
+from towerwatch.errors import InputError, is_there
 from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.inputs import Calibration
@@ -23,18 +23,19 @@ class Calibrations:
     """A folder of GEEF-Nets, one for each controller."""
 
     def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
+        if not (is_there(folder) and folder.is_dir()):
             raise InputError(f"calibrations folder {folder} does not exist; create it or fix the path")
         self._folder = folder
         # A bad file is refused now, while someone is watching, and not at a hand-over in the night.
-        for file in sorted(folder.glob("*.onnx")):
-            _load_calibration(file)
+        for file in sorted(folder.iterdir()):
+            if file.suffix == ".onnx":
+                _load_calibration(file)
 
     def look_up(self, controller: str, time_s: float) -> Calibration:
         file = self._folder / f"{controller}.onnx"
-        if not file.exists():
-            return Calibration(time_s, controller)
         try:
+            if not is_there(file):
+                return Calibration(time_s, controller)
             return Calibration(time_s, controller, file_sha256(file), model=_load_calibration(file))
         except (InputError, OSError) as error:
             log.warning("%s", error)
