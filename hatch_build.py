@@ -14,10 +14,12 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from importlib import metadata
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import joblib
+import lz4.frame
 import numpy as np
 import onnx
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -133,7 +135,9 @@ def mtcnn_files() -> dict[str, bytes]:
     package_files = {file.name: file.locate() for file in metadata.files("mtcnn") or ()}
     contents = {"LICENSE": Path(package_files["LICENSE"]).read_bytes()}
     for name in POOLS:
-        model = convert(name, joblib.load(package_files[f"{name}.lz4"]))
+        # joblib's own unpacking leaves a file open, and lz4 then prints a traceback.
+        pickled = lz4.frame.decompress(Path(package_files[f"{name}.lz4"]).read_bytes())
+        model = convert(name, joblib.load(BytesIO(pickled)))
         contents[f"{name}.onnx"] = model.SerializeToString()
     return contents
 
