@@ -9,25 +9,29 @@ from pathlib import Path
 
 import pytest
 
-from towerwatch.cli.main import main as edge
+from tests.support import commands
 from towerwatch_export.cli import main as export
 from towerwatch_training.cli import main as train
 from towerwatch_training.fusion import loading
 
 GUIDE = Path(__file__).parents[3] / "docs/training-fusion.md"
-PROGRAMS = {"towerwatch": edge, "towerwatch-train": train, "towerwatch-export": export}
+PROGRAMS = {"towerwatch-train": train, "towerwatch-export": export}
 
 
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
-    """Runs each command in this process, which saves importing torch again and again."""
+    """Trains and exports in this process, which saves importing torch again and again."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
     def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", shlex.split(line))
+        program, *arguments = shlex.split(line)
+        # `towerwatch` needs its own: it ends the whole process if any other thread is alive.
+        if program not in PROGRAMS:
+            return commands.run(*arguments, program=program, check=True).stdout
+        monkeypatch.setattr(sys, "argv", [program, *arguments])
         with pytest.raises(SystemExit) as ending:
-            PROGRAMS[sys.argv[0]]()
+            PROGRAMS[program]()
         output = capsys.readouterr()
         assert ending.value.code == status, output.err
         return output.err if status else output.out
