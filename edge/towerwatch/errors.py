@@ -22,6 +22,10 @@ def is_there(path: Path) -> bool:
     return True
 
 
+def is_folder(path: Path) -> bool:
+    return is_there(path) and path.is_dir()
+
+
 def require_file(path: Path, what: str) -> Path:
     """Return `path` if it is a file with something in it. `what` is its role, such as "EEG file"."""
     if not is_there(path):

@@ -12,7 +12,7 @@ from towerwatch.bus.commands import INBOX, Receipt, fingerprint
 from towerwatch.bus.connection import ANSWER_TIMEOUT_S, BrokerConnection, BrokerError, visitor_id
 from towerwatch.bus.quiet_log import excerpt
 from towerwatch.bus.settings import BrokerSettings
-from towerwatch.errors import InputError, is_there
+from towerwatch.errors import InputError, is_folder
 from towerwatch.messages import Command, topic
 
 _LOOK_EVERY_S = 0.02
@@ -22,7 +22,7 @@ _WRITABLE_BY_THE_CONSOLE = 0o666
 
 def send_locally(command: Command, folder: Path, timeout_s: float) -> bool:
     """Whether the console with that folder obeyed. If not, it never will. A refusal raises InputError."""
-    if not is_there(folder / INBOX):
+    if not is_folder(folder / INBOX):
         return False
     name = folder / INBOX / f"{time.time_ns()}-{secrets.token_hex(4)}"
     draft, offered, taken, refused = map(name.with_suffix, (".draft", ".json", ".taken", ".refused"))

@@ -123,7 +123,7 @@ def check_models(config: ConsoleConfig) -> list[Finding]:
     for path in dict.fromkeys([*found, *expected, *own]):
         fix = "copy it and its card to the box again" if path in own else "install towerwatch again"
         wanted = expected.get(path) or _hash_on_card(path)
-        if not is_there(path):
+        if not (is_there(path) and path.is_file()):
             findings.append(Finding("model hashes", "fail", f"{path} is missing", fix))
         elif wanted and wanted != file_sha256(path):
             findings.append(Finding("model hashes", "fail", f"{path} differs from its recorded SHA-256", fix))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from towerwatch.cli import options
-from towerwatch.errors import InputError, is_there, printable
+from towerwatch.errors import InputError, is_folder, printable
 
 if TYPE_CHECKING:
     from towerwatch.config import Table
@@ -60,7 +60,7 @@ def trial(
     ] = False,
 ) -> None:
     """Say from weeks of recordings whether the alarms should be switched on."""
-    if not (is_there(folder) and folder.is_dir()):
+    if not is_folder(folder):
         raise InputError(f"{folder} is not a folder; name the one that holds the recordings")
     if settings and not sweep:
         raise InputError("--set applies to a sweep's replays; to try one value, give --sweep KEY=VALUE")

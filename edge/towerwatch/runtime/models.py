@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from towerwatch.config import ConsoleConfig
 from towerwatch.drowsiness.model import DrowsinessModel, load_model
-from towerwatch.errors import InputError, is_there
+from towerwatch.errors import InputError, is_folder, is_there
 from towerwatch.fusion.model import BUNDLED_MODEL, FusionModel
 from towerwatch.fusion.scorer import FusionScorer
 from towerwatch.inputs import Calibration
@@ -23,7 +23,7 @@ class Calibrations:
     """A folder of GEEF-Nets, one for each controller."""
 
     def __init__(self, folder: Path) -> None:
-        if not (is_there(folder) and folder.is_dir()):
+        if not is_folder(folder):
             raise InputError(f"calibrations folder {folder} does not exist; create it or fix the path")
         self._folder = folder
         # A bad file is refused now, while someone is watching, and not at a hand-over in the night.
